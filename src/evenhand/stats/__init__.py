@@ -1,0 +1,1 @@
+"""Metrics, intervals and rules, as functions of arrays. Only NumPy and SciPy are used here."""
