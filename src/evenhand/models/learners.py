@@ -1,0 +1,255 @@
+"""The table of built-in models. Listing it does not import scikit-learn."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from math import isqrt
+from typing import Any
+
+from evenhand.errors import InputError, unknown_name
+
+Parameters = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A built-in model: its class, its input, its defaults and what ``tune=True`` tries."""
+
+    description: str
+    #: ``module:class`` of the scikit-learn classifier that does the learning.
+    source: str
+    #: Keywords of the ``Encoder``; None for a learner that reads the table itself.
+    encoding: Parameters | None
+    #: Our defaults, given the number of training rows and how many have the rarer outcome.
+    defaults: Callable[[int, int], Parameters] = lambda rows, rarer: {}
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: The search runs on at most this many rows, and judges on this many of its five folds.
+    search_rows: int = 50_000
+    search_folds: int = 5
+    #: The optional install that provides it, which is also the name of its package.
+    extra: str | None = None
+
+    def load(self) -> Any:
+        """The learner's class."""
+        if self.extra and find_spec(self.extra) is None:
+            raise InputError(
+                f"The model {self.extra!r} is not installed: "
+                f"run pip install 'evenhand[{self.extra}]'."
+            )
+        module, name = self.source.split(":")
+        return getattr(import_module(module), name)
+
+
+def _between(low: int, value: int, high: int) -> int:
+    return max(low, min(value, high))
+
+
+def _tree(rows: int, rarer: int) -> Parameters:
+    # Leaves grow with the data, but stay small enough to hold mostly the rarer outcome.
+    return {"min_samples_leaf": _between(1, isqrt(rows) // 2, max(1, rarer // 4))}
+
+
+def _forest(rows: int, rarer: int) -> Parameters:
+    return {"min_samples_leaf": _between(1, isqrt(rows) // 12, max(1, rarer // 20))}
+
+
+def _extra_trees(rows: int, rarer: int) -> Parameters:
+    # Random cuts are weak, so each split gets more of them to choose from.
+    return _forest(rows, rarer) | {"max_features": 0.5}
+
+
+def _boosting(rows: int, rarer: int) -> Parameters:
+    # Few rows can't spare any to stop on, so they get small trees and short steps instead.
+    plenty = rows >= 5_000 and rarer >= 200
+    return {
+        "learning_rate": 0.2 if plenty else 0.08,
+        "max_iter": 300 if plenty else 100,
+        "max_leaf_nodes": _between(4, isqrt(rows) // 8, 63),
+        "min_samples_leaf": _between(1, rows // 10, 20),
+        "l2_regularization": 1.0,
+        "early_stopping": plenty,
+        "n_iter_no_change": 5,
+        "tol": 1e-4,
+    }
+
+
+def _lightgbm(rows: int, rarer: int) -> Parameters:
+    return {
+        "num_leaves": _between(4, isqrt(rows) // 8, 63),
+        "min_child_samples": _between(1, rows // 10, 20),
+        "min_data_in_bin": _between(1, rows // 100, 3),
+        "reg_lambda": 1.0,
+        "n_jobs": 0,  # OpenMP's limit; its own default is every core
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbose": -1,
+    }
+
+
+def _xgboost(rows: int, rarer: int) -> Parameters:
+    return {
+        "learning_rate": 0.15 if rows >= 5_000 else 0.08,
+        "max_depth": _between(2, rows.bit_length() // 2 - 2, 8),
+        "min_child_weight": min(1.0, rows / 100),
+    }
+
+
+_WIDE = {"style": "onehot", "dtype": "float32", "allow_sparse": True}
+_ORDINAL = {"style": "ordinal", "dtype": "float32"}
+_NATIVE = {"style": "native"}
+_FOREST_GRID: Parameters = {"min_samples_leaf": (25, 10, 3), "max_features": ("sqrt", 0.5)}
+
+# Each grid starts with its simplest model, which wins a tie.
+MODELS: dict[str, Learner] = {
+    "logistic": Learner(
+        "Logistic regression with an L2 penalty",
+        "sklearn.linear_model:LogisticRegression",
+        _WIDE | {"dtype": "float64"},
+        lambda rows, rarer: {"solver": "newton-cg", "max_iter": 1_000},
+        {"C": (0.01, 0.1, 1.0, 10.0)},
+    ),
+    "tree": Learner(
+        "One decision tree",
+        "sklearn.tree:DecisionTreeClassifier",
+        _ORDINAL,
+        _tree,
+        {"max_depth": (3, 5, 10, 15, 20, 25, 30, 40)},
+    ),
+    "svm": Learner(
+        "Support vector machine with an RBF kernel, approximated on large data",
+        "evenhand.models.svm:KernelSVM",
+        _WIDE,
+        grid={"gamma": (0.001, 0.01, 0.1, 1.0), "C": (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0)},
+        search_rows=20_000,
+    ),
+    "mlp": Learner(
+        "Neural network with ReLU units and early stopping",
+        "evenhand.models.network:Network",
+        _WIDE,
+        grid={"hidden_layer_sizes": ((32,), (64,), (64, 32)), "batch_size": (512, 256)},
+        search_folds=1,
+    ),
+    "forest": Learner(
+        "Random forest",
+        "sklearn.ensemble:RandomForestClassifier",
+        _ORDINAL,
+        _forest,
+        _FOREST_GRID,
+        search_rows=10_000,
+    ),
+    "extra_trees": Learner(
+        "Extremely randomized trees",
+        "sklearn.ensemble:ExtraTreesClassifier",
+        _ORDINAL,
+        _extra_trees,
+        _FOREST_GRID,
+        search_rows=10_000,
+    ),
+    "boosting": Learner(
+        "Gradient-boosted trees (the default)",
+        "sklearn.ensemble:HistGradientBoostingClassifier",
+        _NATIVE,
+        _boosting,
+        {"max_leaf_nodes": (4, 12, 31), "learning_rate": (0.05, 0.15)},
+    ),
+    "lightgbm": Learner(
+        "LightGBM's gradient-boosted trees",
+        "lightgbm:LGBMClassifier",
+        _NATIVE,
+        _lightgbm,
+        {"num_leaves": (4, 12, 31), "learning_rate": (0.05, 0.15)},
+        extra="lightgbm",
+    ),
+    "xgboost": Learner(
+        "XGBoost's gradient-boosted trees",
+        "xgboost:XGBClassifier",
+        _NATIVE,
+        _xgboost,
+        {"max_depth": (2, 4, 6), "learning_rate": (0.05, 0.15)},
+        extra="xgboost",
+    ),
+    "autogluon": Learner(
+        "AutoGluon's ensemble of models, under a time limit",
+        "evenhand.models.automl:AutoGluon",
+        None,
+        extra="autogluon",
+    ),
+}
+
+
+def learner_named(name: str) -> Learner:
+    if name not in MODELS:
+        raise unknown_name("model", name, MODELS)
+    return MODELS[name]
+
+
+def make_model(name: str, *, seed: int = 0, **parameters: Any) -> Any:
+    """An unfitted scikit-learn classifier that takes a mixed table and gives probabilities.
+
+    ``parameters`` are the learner's own, plus ``tune=True`` and ``calibrate="isotonic"`` or
+    ``"sigmoid"``.
+    """
+    from evenhand.models.model import Model
+
+    model = Model(name, **{"random_state": seed, **parameters})
+    model.check_parameters()
+    return model
+
+
+def with_encoder(estimator: Any, X: Any) -> Any:
+    """Put our encoder before a user's estimator, if ``X`` needs one and it has none of its own."""
+    from pandas.api.types import is_numeric_dtype
+    from sklearn.compose import ColumnTransformer
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+
+    from evenhand.models.encoding import Encoder, as_frame
+    from evenhand.models.model import Model
+
+    parts = [estimator, *getattr(estimator, "get_params", dict)().values()]
+    if any(isinstance(p, Pipeline | ColumnTransformer | FrozenEstimator | Model) for p in parts):
+        return estimator
+    frame = as_frame(X).infer_objects()
+    if all(map(is_numeric_dtype, frame.dtypes)) and not frame.isna().to_numpy().any():
+        return estimator
+    return Pipeline([("encoder", Encoder()), ("model", estimator)])
+
+
+@dataclass
+class Description:
+    """What a report says of a fitted model."""
+
+    notes: list[str] = field(default_factory=list)
+    tuning: dict[str, object] = field(default_factory=dict)
+    leaderboard: list[dict[str, object]] = field(default_factory=list)
+
+
+def describe(fitted: Any) -> Description:
+    """Gather the notes, chosen parameters and leaderboard from a model and those inside it."""
+    description = Description()
+    for layer in _layers(fitted):
+        state = getattr(layer, "__dict__", {})
+        if state.get("resampled_by_weight_"):
+            description.notes.append(
+                "The model takes no weights, so it was fitted on rows resampled by weight."
+            )
+        description.notes += state.get("model_notes_", [])
+        description.tuning |= state.get("best_params_", {})
+        description.leaderboard += state.get("leaderboard_", [])
+    return description
+
+
+def _layers(model: Any) -> Iterator[Any]:
+    """The model, then each fitted model that it wraps."""
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+
+    while model is not None:
+        yield model
+        if isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif isinstance(model, Pipeline):
+            model = model.steps[-1][1]
+        else:
+            model = getattr(model, "best_estimator_", getattr(model, "estimator_", None))
