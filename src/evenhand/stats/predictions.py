@@ -43,7 +43,7 @@ class Sample:
     #: Sampling weights, all above 0.
     weight: Floats | None = None
     #: How many people each row stands for, at least 1.
-    count: Ints | None = None
+    count: Ints | Floats | None = None
     #: A code per person, in the sorted order of their ids; None when no one has two rows.
     person: Ints | None = None
     #: Whether the positive outcome is the good one for the person; None when not stated.
@@ -61,7 +61,12 @@ class Sample:
         """Each row's share in a sum: its weight times its count. None when all are 1."""
         if self.count is None:
             return self.weight
-        return self.count * (1.0 if self.weight is None else self.weight)
+        return self.count.astype(float) * (1.0 if self.weight is None else self.weight)
+
+    @property
+    def squares(self) -> Floats | None:
+        """Each row's sum of squared weights."""
+        return self.mass if self.weight is None or self.mass is None else self.mass * self.weight
 
     @property
     def people(self) -> int:
