@@ -19,8 +19,8 @@ class Learner:
     description: str
     #: ``module:class`` of the scikit-learn classifier that does the learning.
     source: str
-    #: Keywords of the ``Encoder``; None for a learner that reads the table itself.
-    encoding: Parameters | None
+    #: Keywords of the ``Encoder``.
+    encoding: Parameters
     #: Our defaults, given the number of training rows and how many have the rarer outcome.
     defaults: Callable[[int, int], Parameters] = lambda rows, rarer: {}
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -121,7 +121,6 @@ MODELS: dict[str, Learner] = {
         "evenhand.models.svm:KernelSVM",
         _WIDE,
         grid={"gamma": (0.001, 0.01, 0.1, 1.0), "C": (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0)},
-        search_rows=20_000,
     ),
     "mlp": Learner(
         "Neural network with ReLU units and early stopping",
@@ -172,7 +171,7 @@ MODELS: dict[str, Learner] = {
     "autogluon": Learner(
         "AutoGluon's ensemble of models, under a time limit",
         "evenhand.models.automl:AutoGluon",
-        None,
+        _NATIVE,
         extra="autogluon",
     ),
 }

@@ -113,17 +113,13 @@ class Model(ClassifierMixin, BaseEstimator):
                 f"A model needs exactly two outcomes, but the training rows have "
                 f"{listing(self.classes_) or 'none'}: check the target."
             )
-        encoding = learner_named(self.name).encoding
-        self.encoder_ = Encoder(**encoding).fit(X, label) if encoding else None
+        self.encoder_ = Encoder(**learner_named(self.name).encoding).fit(X, label)
         self.n_features_in_ = X.shape[1]
-        return Rows(self._encode(X), label, weight)
-
-    def _encode(self, X: Any) -> Any:
-        return self.encoder_.transform(X) if self.encoder_ else as_frame(X)
+        return Rows(self.encoder_.transform(X), label, weight)
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
-        encoded = self._encode(X)
+        encoded = self.encoder_.transform(X)
         if not encoded.shape[0]:
             return np.empty((0, 2))
         probability = self.estimator_.predict_proba(encoded)[:, 1].astype(np.float64)
