@@ -1,0 +1,1 @@
+"""The report, and its views: terminal, page, plots, model card and exports."""

@@ -31,7 +31,7 @@ class Estimate:
     high: float
     #: The people that the figure is taken over.
     n: int
-    #: The standard deviation over splits, for overall figures and gaps.
+    #: The standard deviation over splits, for overall figures and contrasts.
     sd: float = NAN
     #: False for a group that gaps leave out.
     compared: bool = True
@@ -51,7 +51,10 @@ def estimate(
     per_group: bool = True,
     ranking: Ranking | None = None,
 ) -> list[Estimate]:
-    """Estimate ``metrics`` (by default all that the predictions allow), each with its interval."""
+    """Estimate ``metrics`` (by default all that the predictions allow), each with its interval.
+
+    Without ``per_group``, the groups' own levels are left out; their contrasts are not.
+    """
     metrics = allowed(predictions) if metrics is None else list(metrics)
     ranked = [metric for metric in metrics if isinstance(metric.formula, Ranked)]
     if ranked and ranking is None:
@@ -63,7 +66,7 @@ def estimate(
         if per_group:
             parts = ranking.by_group(ranking.sample.groupings[index]) if ranking else []
             found += attribute.levels(metrics, parts)
-        found += (e for e in attribute.contrasts(metrics) if per_group or e.group is None)
+        found += attribute.contrasts(metrics)
     return found
 
 

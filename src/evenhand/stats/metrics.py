@@ -47,6 +47,8 @@ NEEDS = {
     "scores": "scores, not only decisions",
     "probabilities": "scores that are probabilities, between 0 and 1",
     "favorable": "the outcome that is good for the person (--favorable)",
+    "groups": "a sensitive column (-s)",
+    "model": "the model itself, not only its predictions",
 }
 
 
@@ -158,6 +160,7 @@ def provided(predictions: Predictions) -> set[str]:
         "scores": predictions.score is not None,
         "probabilities": predictions.score is not None and predictions.is_probability,
         "favorable": predictions.sample.favorable is not None,
+        "groups": bool(predictions.sample.groupings),
     }
     return {need for need, is_met in present.items() if is_met}
 

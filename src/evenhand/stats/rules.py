@@ -20,6 +20,8 @@ _FORM = re.compile(r"(\w+)\s*(?:\[(.+)\])?\s*(<=|>=)\s*(\d*\.?\d+(?:e-?\d+)?)\s*
 _ROUNDING = 1e-12
 # A study with this many times the rows that would just settle a rule does so four times in five.
 _POWER = ((1.96 + 0.84) / 1.96) ** 2
+# A useful model gives its rarer answer at least this often, relative to the rarer outcome.
+_RARE_ANSWER = 0.1
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,17 @@ def judge(
                 verdict = Verdict(rule.text, rule.metric.name, attribute, "inconclusive")
                 verdicts.append(replace(verdict, reason="this figure was not measured"))
     return verdicts
+
+
+def useless(estimates: Sequence[Estimate]) -> list[Verdict]:
+    """A failing verdict if nearly everyone gets the same answer, which is fair and of no use."""
+    value = {e.metric: e.value for e in estimates if e.attribute is None}
+    selected, positive = value["selection_rate"], value["base_rate"]
+    if min(selected, 1 - selected) >= _RARE_ANSWER * min(positive, 1 - positive):
+        return []
+    reason = f"it gives {max(selected, 1 - selected):.1%} of the people the same answer"
+    verdict = Verdict("a useful model", "selection_rate", None, "fail", reason=reason)
+    return [replace(verdict, value=selected)]
 
 
 def judged_range(metric: Metric, found: Estimate) -> tuple[float, float, float]:

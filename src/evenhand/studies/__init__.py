@@ -1,0 +1,1 @@
+"""The studies (audit, compare, scale, fit), and the runner that they share."""
