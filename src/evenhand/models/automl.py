@@ -1,5 +1,8 @@
 """AutoGluon as a scikit-learn classifier that lives in memory."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
@@ -62,7 +65,7 @@ class AutoGluon(ClassifierMixin, BaseEstimator):
         if sample_weight is not None:
             table[WEIGHT] = sample_weight
         # AutoGluon can only train through a folder, and it writes the rows there.
-        with TemporaryDirectory(prefix="evenhand-autogluon-") as folder:
+        with _quiet(), TemporaryDirectory(prefix="evenhand-autogluon-") as folder:
             predictor = TabularPredictor(
                 LABEL,
                 problem_type="binary",
@@ -114,6 +117,19 @@ class AutoGluon(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Floats) -> Ints:
         return (self.predict_proba(X)[:, 1] >= 0.5).astype(np.intp)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Even at verbosity 0, AutoGluon logs an error for each optional library that is absent."""
+    logger = logging.getLogger("autogluon")
+    handlers, propagate, level = logger.handlers, logger.propagate, logger.level
+    logger.handlers, logger.propagate = [logging.NullHandler()], False
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = handlers, propagate
+        logger.setLevel(level)
 
 
 def _table(X: Floats) -> pd.DataFrame:

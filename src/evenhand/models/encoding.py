@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api import types
 from scipy import sparse
+from scipy.special import chdtri
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -224,7 +225,15 @@ def _factorize(column: pd.Series) -> tuple[Ints, list[str]]:
 
 
 def _rank_by_rate(slots: Ints, label: NDArray[Any], size: int) -> Ints:
-    """Each slot's rank by its mean label, shrunk toward the overall mean by ten rows."""
-    totals = np.bincount(slots, label, size) + 10 * label.mean()
-    rates = totals / (np.bincount(slots, minlength=size) + 10)
+    """Each slot's rank by its mean label, shrunk toward the overall mean by ten rows.
+
+    Rates that differ only by chance leave the order as it is: ranking by them would turn a
+    column of noise into a feature that fits the training rows.
+    """
+    counts = np.bincount(slots, minlength=size)
+    excess = np.bincount(slots, label - label.mean(), size)
+    spread = (excess**2 / np.maximum(counts, 1)).sum()
+    if spread <= label.var() * chdtri(max(np.count_nonzero(counts) - 1, 1), 0.01):
+        return np.arange(size)
+    rates = excess / (counts + 10)
     return np.argsort(np.argsort(rates, kind="stable"))

@@ -47,16 +47,16 @@ def _between(low: int, value: int, high: int) -> int:
 
 def _tree(rows: int, rarer: int) -> Parameters:
     # Leaves grow with the data, but stay small enough to hold mostly the rarer outcome.
-    return {"min_samples_leaf": _between(1, isqrt(rows) // 2, max(1, rarer // 4))}
+    return {"min_samples_leaf": _between(1, max(isqrt(rows) // 2, min(rows // 20, 40)), rarer // 4)}
 
 
 def _forest(rows: int, rarer: int) -> Parameters:
-    return {"min_samples_leaf": _between(1, isqrt(rows) // 12, max(1, rarer // 20))}
+    return {"min_samples_leaf": _between(1, max(isqrt(rows) // 12, 3), rarer // 20)}
 
 
 def _extra_trees(rows: int, rarer: int) -> Parameters:
-    # Random cuts are weak, so each split gets more of them to choose from.
-    return _forest(rows, rarer) | {"max_features": 0.5}
+    # A least leaf would veto most random cuts, so it is the nodes that must be large to split.
+    return {"min_samples_split": _between(2, isqrt(rows) // 2, rarer // 4), "max_features": 0.5}
 
 
 def _boosting(rows: int, rarer: int) -> Parameters:
@@ -98,7 +98,6 @@ def _xgboost(rows: int, rarer: int) -> Parameters:
 _WIDE = {"style": "onehot", "dtype": "float32", "allow_sparse": True}
 _ORDINAL = {"style": "ordinal", "dtype": "float32"}
 _NATIVE = {"style": "native"}
-_FOREST_GRID: Parameters = {"min_samples_leaf": (25, 10, 3), "max_features": ("sqrt", 0.5)}
 
 # Each grid starts with its simplest model, which wins a tie.
 MODELS: dict[str, Learner] = {
@@ -134,7 +133,7 @@ MODELS: dict[str, Learner] = {
         "sklearn.ensemble:RandomForestClassifier",
         _ORDINAL,
         _forest,
-        _FOREST_GRID,
+        {"min_samples_leaf": (25, 10, 3), "max_features": ("sqrt", 0.5)},
         search_rows=10_000,
     ),
     "extra_trees": Learner(
@@ -142,7 +141,7 @@ MODELS: dict[str, Learner] = {
         "sklearn.ensemble:ExtraTreesClassifier",
         _ORDINAL,
         _extra_trees,
-        _FOREST_GRID,
+        {"min_samples_split": (100, 30, 10), "max_features": ("sqrt", 0.5)},
         search_rows=10_000,
     ),
     "boosting": Learner(
@@ -198,6 +197,7 @@ def make_model(name: str, *, seed: int = 0, **parameters: Any) -> Any:
 
 def with_encoder(estimator: Any, X: Any) -> Any:
     """Put our encoder before a user's estimator, if ``X`` needs one and it has none of its own."""
+    import numpy as np
     from pandas.api.types import is_numeric_dtype
     from sklearn.compose import ColumnTransformer
     from sklearn.frozen import FrozenEstimator
@@ -210,7 +210,8 @@ def with_encoder(estimator: Any, X: Any) -> Any:
     if any(isinstance(p, Pipeline | ColumnTransformer | FrozenEstimator | Model) for p in parts):
         return estimator
     frame = as_frame(X).infer_objects()
-    if all(map(is_numeric_dtype, frame.dtypes)) and not frame.isna().to_numpy().any():
+    is_numeric = all(map(is_numeric_dtype, frame.dtypes))
+    if is_numeric and np.isfinite(frame.to_numpy(np.float64, na_value=np.nan)).all():
         return estimator
     return Pipeline([("encoder", Encoder()), ("model", estimator)])
 

@@ -79,8 +79,22 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         self.check_parameters()
-        learner = learner_named(self.name)
         rows = self._encode_training(as_frame(X), np.ravel(y), sample_weight)
+        try:
+            self._learn(rows)
+        except Exception as error:
+            # Only fitting reveals parameters that clash, and each library has its own exception.
+            if not self.parameters or isinstance(error, InputError | MemoryError):
+                raise
+            given = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise InputError(
+                f"{self.name}({given}) can't be fitted ({cause}): change its parameters."
+            ) from error
+        return self
+
+    def _learn(self, rows: Rows) -> None:
+        learner = learner_named(self.name)
         parameters = {"random_state": self.random_state, **self.parameters}
         self.best_params_: Parameters = {}
         self.model_notes_: list[str] = []
@@ -93,7 +107,6 @@ class Model(ClassifierMixin, BaseEstimator):
             folds = inner_folds(rows.y, self.random_state)
             scores, held = held_out_probabilities(learner, parameters, rows, folds)
             self.calibration_ = fit_calibration(self.calibrate, scores, held.y, held.weight)
-        return self
 
     def _encode_training(self, X: Any, y: NDArray[Any], sample_weight: ArrayLike | None) -> Rows:
         if len(X) != len(y):
@@ -115,7 +128,14 @@ class Model(ClassifierMixin, BaseEstimator):
             )
         self.encoder_ = Encoder(**learner_named(self.name).encoding).fit(X, label)
         self.n_features_in_ = X.shape[1]
+        self.named_columns_ = all(isinstance(name, str) for name in X.columns)
         return Rows(self.encoder_.transform(X), label, weight)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if not self.named_columns_:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(self.encoder_.columns_, object)
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)

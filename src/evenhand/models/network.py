@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils._param_validation import Interval
 
@@ -62,8 +61,8 @@ class Network(ClassifierMixin, BaseEstimator):
         lowest, best, self.n_iter_ = np.inf, None, 0
         for epoch in range(1, self.max_iter + 1):
             network.partial_fit(train.X, train.y, train.weight, classes=self.classes_)
-            probability = network.predict_proba(held.X)[:, 1]
-            loss = log_loss(held.y, probability, sample_weight=held.weight, labels=self.classes_)
+            right = network.predict_proba(held.X)[np.arange(len(held.y)), held.y]
+            loss = np.average(-np.log(right + 1e-7), weights=held.weight)
             if loss < lowest - 1e-4:
                 lowest, best = loss, deepcopy((network.coefs_, network.intercepts_))
                 self.n_iter_ = epoch

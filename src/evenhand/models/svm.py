@@ -76,18 +76,18 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return self
 
     def _fit_exact(self, rows: Rows) -> Floats:
-        X = _dense(rows.X)
-        machine = SVC(C=self.C, gamma=self.gamma_).fit(X, rows.y, rows.weight)
-        self.points_, self.coef_ = machine.support_vectors_, machine.dual_coef_[0]
+        X = _dense(rows.X).astype(np.float64)
+        kernel = rbf_kernel(X, gamma=self.gamma_)
+        machine = SVC(C=self.C, kernel="precomputed").fit(kernel, rows.y, rows.weight)
+        self.points_, self.coef_ = X[machine.support_], machine.dual_coef_[0]
         self.intercept_ = float(machine.intercept_[0])
-        if np.bincount(rows.y).min() < 5:
-            return self.decision_function(X)
-        # Its margins on its own rows are too confident to turn into probabilities.
-        margins = np.empty(len(X))
-        for train, held in inner_folds(rows.y, self.random_state):
-            part = rows.take(train)
-            machine = SVC(C=self.C, gamma=self.gamma_).fit(X[train], part.y, part.weight)
-            margins[held] = machine.decision_function(X[held])
+        margins = machine.decision_function(kernel)
+        if np.bincount(rows.y).min() >= 5:
+            # Its margins on its own rows are too confident to turn into probabilities.
+            folds = inner_folds(rows.y, self.random_state)
+            paths = self._exact_paths([self.C], rows, folds)
+            for (_, held), path in zip(folds, paths, strict=True):
+                margins[held] = path[0]
         return margins
 
     def _fit_approximate(self, rows: Rows) -> Floats:
@@ -172,9 +172,9 @@ def nystrom_map(X: Any, landmarks: Floats, gamma: float) -> tuple[NDArray[np.flo
     features = np.ones((X.shape[0], whitening.shape[1] + 1), np.float32)
     single = whitening.astype(np.float32)
     for block, kernel in _kernel_blocks(X, landmarks, gamma, np.float32):
-        features[block, :-1] = kernel @ single
-    # Products of tinier numbers are subnormal, which slows some processors a hundredfold.
-    features[np.abs(features) < 1e-12] = 0
+        mapped = kernel @ single
+        # Products of tinier numbers are subnormal, which slows some processors a hundredfold.
+        features[block, :-1] = np.where(np.abs(mapped) < 1e-12, 0, mapped)
     return features, whitening
 
 

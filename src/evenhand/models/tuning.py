@@ -49,7 +49,7 @@ def search(learner: Learner, fixed: Parameters, rows: Rows) -> tuple[Parameters,
     """
     grid = {name: values for name, values in learner.grid.items() if name not in fixed}
     if not grid:
-        return {}, "had no parameter left to tune."
+        return {}, "has no grid left to search, so tune=True changed nothing."
     candidates = [dict(zip(grid, point, strict=True)) for point in product(*grid.values())]
     seed, n_rows = fixed["random_state"], len(rows.y)
     if n_rows > learner.search_rows:
