@@ -215,7 +215,7 @@ def _columns_for(model: Any, task: Task) -> tuple[list[str], bool]:
             return choice, True
     raise InputError(
         f"The model was trained on {width} unnamed columns, and the data has "
-        f"{listing(choices[0])}: give it those columns in their order, and name any others with --drop."
+        f"{listing(choices[0])}: give those columns in their order, and --drop any others."
     )
 
 

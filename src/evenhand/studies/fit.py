@@ -179,7 +179,7 @@ def _certify(
     recipe = study.recipes[name]
     inputs, _, method = fitter.prepare(recipe)
     X, y, sample = fitter.training(inputs)
-    with limited(cores):
+    with limited(cores, len(y)):
         with Stopwatch() as fitting:
             attempt = method.attempt(X, y, sample.weight, sample, certifying)
         classifier = Classifier.trained(name, method, inputs, task, fitter.positive)

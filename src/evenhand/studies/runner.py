@@ -140,7 +140,7 @@ def _workers(
     is_small = is_plain and study.task.frame.size * len(study.splits) * len(recipes) < _SMALL
     # Only a comparison has anything to save from a crash.
     if not jobs or is_small or (slots == 1 and not go_on):
-        return InProcess(study, 1 if is_small else cores)
+        return InProcess(study, cores)
     return Processes(study, slots, cores // slots)
 
 

@@ -22,6 +22,9 @@ from evenhand.recipes import Recipe
 from evenhand.stats.predictions import Bools, Floats, Ints, Sample
 from evenhand.studies.splits import Split
 
+#: On fewer rows threads gain little, and on a busy machine they make a fit many times slower.
+_MANY_ROWS = 200_000
+
 
 @dataclass(frozen=True)
 class Study:
@@ -188,11 +191,11 @@ def protected(task: Task, recipe: Recipe) -> tuple[str, ...]:
     return attributes
 
 
-def limited(threads: int) -> Any:
+def limited(threads: int, rows: int = 0) -> Any:
     """Hold the loaded libraries to ``threads``. BLAS gets one: on more it sums in another order."""
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits({"blas": 1, "openmp": threads})
+    return threadpool_limits({"blas": 1, "openmp": threads if rows >= _MANY_ROWS else 1})
 
 
 def run_trial(fitter: Fitter, name: str, threads: int) -> tuple[Trial, Classifier]:
@@ -202,7 +205,7 @@ def run_trial(fitter: Fitter, name: str, threads: int) -> tuple[Trial, Classifie
     recipe, test = study.recipes[name], np.flatnonzero(fitter.is_test)
     is_ready = study.fitted is not None and recipe.method is None
     prepared = None if is_ready else fitter.prepare(recipe)
-    with limited(threads), warnings.catch_warnings(record=True) as caught:
+    with limited(threads, task.sample.size), warnings.catch_warnings(record=True) as caught:
         if prepared:
             estimator, fit = fitter.fit(*prepared)
             classifier = Classifier.trained(name, estimator, prepared[0], task, fitter.positive)
