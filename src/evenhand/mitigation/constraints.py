@@ -41,7 +41,9 @@ def require_labels(mass: Floats, counted: Floats, names: Sequence[str], aim: str
             )
 
 
-def group_rates(chance: Floats, group: Ints, y: Bools, weight: Floats, counted: Floats) -> Floats:
+def group_rates(
+    chance: Floats | Bools, group: Ints, y: Bools, weight: Floats, counted: Floats
+) -> Floats:
     """Expected rates of selection, of shape (n_rates, n_groups)."""
     n_groups = int(group.max()) + 1
     selected = label_mass(group, y, weight * chance, n_groups)

@@ -10,10 +10,16 @@ from evenhand.stats.predictions import Bools, Floats, Ints
 class Curve(NamedTuple):
     """One group's rules ``score >= cutoff``, from selecting no one to selecting everyone."""
 
+    #: The lowest score that each rule after the first selects.
+    scores: Floats
     #: Falling from inf to -inf, each midway between two neighboring scores.
     cutoffs: Floats
     #: Of shape (n_cutoffs, 2): the weight of the (negative, positive) rows selected.
     selected: Floats
+
+    def step_at(self, cutoff: float) -> int:
+        """The rule that selects what ``score >= cutoff`` does."""
+        return int(np.count_nonzero(self.scores >= cutoff))
 
     def rates(self, counted: Floats) -> Floats:
         """Of shape (n_rates, n_cutoffs)."""
@@ -40,4 +46,4 @@ def _curve(scores: Floats, y: Bools, weight: Floats) -> Curve:
     higher, lower = -values[:-1], -values[1:]
     # The midpoint of two neighboring floats can round to the lower, which must stay out.
     between = np.maximum((higher + lower) / 2, np.nextafter(lower, np.inf))
-    return Curve(np.r_[np.inf, between, -np.inf], mass.cumsum(axis=0))
+    return Curve(-values, np.r_[np.inf, between, -np.inf], mass.cumsum(axis=0))

@@ -65,7 +65,7 @@ def _hull(curve: Curve) -> Curve:
     steps = np.diff(curve.selected, axis=0)
     mass = np.maximum(steps.sum(axis=1), np.finfo(float).tiny)
     corners = isotonic_regression(steps[:, 1] / mass, weights=mass, increasing=False).blocks
-    return Curve(curve.cutoffs[corners], curve.selected[corners])
+    return Curve(curve.scores[corners[1:] - 1], curve.cutoffs[corners], curve.selected[corners])
 
 
 class Hardt(PostProcessor):

@@ -280,13 +280,16 @@ class Method(ClassifierMixin, BaseEstimator):
         seeds = {k: v for k, v in model.get_params().items() if k.split("__")[-1] == "random_state"}
         return model.set_params(**{k: self.random_state for k, v in seeds.items() if v is None})
 
-    def _train(self, table: pd.DataFrame, y: Bools, sample_weight: Floats | None) -> Any:
-        """A copy of the estimator, fitted on these rows."""
+    def _refuse_frozen(self) -> None:
         if isinstance(self.estimator, FrozenEstimator):
             raise InputError(
                 f"{type(self).__name__} must retrain the model, and this one is frozen: give it "
                 "unfitted, or use Hardt, Pleiss or RejectOption."
             )
+
+    def _train(self, table: pd.DataFrame, y: Bools, sample_weight: Floats | None) -> Any:
+        """A copy of the estimator, fitted on these rows."""
+        self._refuse_frozen()
         X, labels = self._features(table), self._labels(y)
         return fit_weighted(self._model(), X, labels, sample_weight, random_state=self.random_state)
 

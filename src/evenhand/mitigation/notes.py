@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.data.hashing import Keys
-from evenhand.stats.predictions import Floats, Ints
+from evenhand.stats.predictions import Bools, Floats, Ints
 
 
 def shared_draws_note(
@@ -30,7 +30,7 @@ def shared_draws_note(
     ]
 
 
-def same_answer_note(chance: Floats, weight: Floats) -> list[str]:
+def same_answer_note(chance: Floats | Bools, weight: Floats) -> list[str]:
     """Warn when a rule is fair only because it hardly tells people apart."""
     mean = np.average(chance, weights=weight)
     if np.average(np.abs(chance - mean), weights=weight) > 0.01:
