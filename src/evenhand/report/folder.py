@@ -16,9 +16,9 @@ UNFINISHED = ".evenhand-unfinished"
 @contextmanager
 def claimed(folder: Path) -> Iterator[Path]:
     """Reserve ``folder`` for a run, and yield the place for its trials."""
-    trials, existed = folder / UNFINISHED, folder.exists()
+    trials, made = folder / UNFINISHED, [p for p in (folder, *folder.parents) if not p.exists()]
     is_resumed = trials.is_dir()
-    if existed and not is_resumed and (not folder.is_dir() or any(folder.iterdir())):
+    if not made and not is_resumed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder: give --out a new one.")
     prove_writable(trials)
     try:
@@ -29,8 +29,8 @@ def claimed(folder: Path) -> Iterator[Path]:
         if not is_resumed and (is_outdated or not any(trials.iterdir())):
             shutil.rmtree(trials, ignore_errors=True)
             with suppress(OSError):
-                if not existed:
-                    folder.rmdir()
+                for empty in made:
+                    empty.rmdir()
         raise
 
 
