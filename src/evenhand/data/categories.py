@@ -16,6 +16,7 @@ from evenhand.errors import unknown_name
 from evenhand.stats.predictions import MISSING, Bools, Ints
 
 _LONG_CODE = re.compile(r"-?[1-9]\d{15,}")  # more digits than a float keeps
+_SAME_IN_PYTHON = {"1": "true", "true": "1", "0": "false", "false": "0"}
 _BELOW = re.compile(r"(?:[<≤]=?|under|below|less than|up to) ?(?=\d)")
 _ABOVE = re.compile(r"(?:[>≥]=?|over|above|more than|greater than) ?(?=\d)")
 
@@ -27,31 +28,38 @@ class Categories:
     names: tuple[str, ...]
     #: Whether they are numbers, so that "01" is "1" and "NA" is missing.
     numeric: bool
+    #: Whether a final period makes another category. It does in labels, where a guess costs most.
+    strict: bool = False
 
     def find(self, value: str) -> int | None:
         """The position of the category that the user means by ``value``."""
-        wanted = {key(value)}
+        wanted = {_SAME_IN_PYTHON.get(key(value))}
         if self.numeric and not _LONG_CODE.fullmatch(value):
             wanted.add(text_of(parse(as_texts([value.strip()]), ".", "")[0]))
-        return next((i for i, name in enumerate(self.names) if key(name) in wanted), None)
+        keys = [_key(name, self.strict) for name in self.names]
+        if _key(value, self.strict) in keys:
+            return keys.index(_key(value, self.strict))
+        return next((i for i, found in enumerate(keys) if found in wanted), None)
 
     def encode(self, column: pd.Series, mark: Mark = None) -> tuple[Ints, list[str]]:
         """Codes and names for new rows. Unseen values follow the known ones, under their names."""
         cells = Cells(column)
-        known = {key(name): name for name in self.names}
+        known = {_key(name): name for name in self.names}
         if not self.numeric and {*map(TRUTH.get, known)} == {True, False} and len(known) == 2:
             by_truth = {TRUTH[word]: name for word, name in known.items()}
             known = {word: by_truth[truth] for word, truth in TRUTH.items()}
-        found = [known.get(key(name), name) for name in _names(cells, self.numeric, mark)]
+        found = [known.get(_key(name), name) for name in _names(cells, self.numeric, mark)]
         names = [*self.names, *sorted({*found} - {"", *self.names})]
         return _codes(cells, found, names), names
 
 
-def read_categories(cells: Cells, mark: Mark = None) -> tuple[Ints, Categories]:
+def read_categories(
+    cells: Cells, mark: Mark = None, strict: bool = False
+) -> tuple[Ints, Categories]:
     """A code per row, -1 where missing. Each category takes its commonest spelling."""
     numeric = all_numbers(cells)
     found = _names(cells, numeric, mark)
-    keys = [name.casefold() for name in found]
+    keys = [_key(name, strict) for name in found]
     spellings = Counter(found)
     if len(spellings) > len(set(keys)):
         spellings = Counter()
@@ -59,9 +67,11 @@ def read_categories(cells: Cells, mark: Mark = None) -> tuple[Ints, Categories]:
             spellings[name] += size
     chosen: dict[str, str] = {}
     for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
-        chosen.setdefault(name.casefold(), name)
+        chosen.setdefault(_key(name, strict), name)
     names = sorted(filter(None, chosen.values()), key=float if numeric else natural)
-    return _codes(cells, [chosen[k] for k in keys], names), Categories(tuple(names), numeric)
+    return _codes(cells, [chosen[k] for k in keys], names), Categories(
+        tuple(names), numeric, strict
+    )
 
 
 def natural(name: str) -> tuple[Any, ...]:
@@ -77,28 +87,31 @@ def natural(name: str) -> tuple[Any, ...]:
 def rows_holding(column: pd.Series, values: Iterable[str], *, must_occur: bool = False) -> Bools:
     """The rows that hold one of the values. A blank value, or "(missing)", means missing cells."""
     cells = Cells(column)
-    is_number = holds_numbers(cells.values)
-    numbers = read_cells(cells, ".")[0]
-    keys = np.array([] if is_number else [*map(key, cells.texts.to_pylist())], object)
     held = np.zeros(len(column), bool)
     for value in values:
         blank = key(value) in ("", MISSING)
-        number = parse(as_texts([value.strip()]), ".", cells.name)[0]
-        if _LONG_CODE.fullmatch(value.strip()):
-            same = np.asarray(cells.values == int(value), bool)
-        else:
-            same = numbers == number
-        if not is_number:
-            same |= keys == ("" if blank else key(value))
-        rows = cells.spread(same, blank)
-        # In a column of numbers, "NA" and "?" were read as missing before they could be named.
-        if is_number and not read_cells(Cells(pd.Series([value])), ".")[1][0] and np.isnan(number):
-            rows = cells.codes < 0
+        rows = _rows_equal(cells, "" if blank else value.strip())
         if must_occur and not blank and not rows.any():
-            known = sorted(filter(None, map(text_of, cells.values[:2000].dropna())), key=natural)
+            known = sorted(filter(None, map(text_of, cells.values[:2000].array)), key=natural)
             raise unknown_name("value", value, known, f"in column {cells.name!r}")
         held |= rows
     return held
+
+
+def _rows_equal(cells: Cells, value: str) -> Bools:
+    (number,), (is_word,) = read_cells(Cells(pd.Series([value], name=cells.name)), ".")
+    is_code = _LONG_CODE.fullmatch(value) is not None
+    same = (read_cells(cells, ".")[0] == number) & (not is_code)
+    if holds_numbers(cells.values) and not is_code:
+        # Among numbers, "NA" and "?" were read as missing before they could be named.
+        return cells.spread(same, np.isnan(number) and not is_word)
+    spelled = np.array([key(text) for text in cells.texts.to_pylist()], object) == key(value)
+    return cells.spread(same | spelled, not value)
+
+
+def _key(name: str, strict: bool = False) -> str:
+    folded = key(name)
+    return folded if strict else folded.removesuffix(".") or folded
 
 
 def _names(cells: Cells, numeric: bool, mark: Mark) -> list[str]:

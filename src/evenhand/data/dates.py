@@ -55,7 +55,9 @@ def to_days(column: pd.Series, day_first: bool | None, remedy: str = "") -> Floa
             f"{cells.texts[unclear.idxmax()].as_py()!r}: write its dates as 2024-12-31{remedy}."
         )
     texts = pd.Series(cells.texts.to_pylist(), dtype=object).where(look_like_dates(cells))
-    days = _days(texts, format="ISO8601")
+    # Read together, pandas 2 gives a time with no zone the zone of the one before it.
+    zoned = matching(cells.texts, r".*:.*[-+z].*")
+    days = np.fmin(*(_days(texts.where(part), format="ISO8601") for part in (zoned, ~zoned)))
     rest = np.isnan(days)
     days[rest] = _days(texts[rest], format="mixed", dayfirst=bool(day_first))
     numbers, words = read_cells(cells, ".")

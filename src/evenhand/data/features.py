@@ -149,5 +149,5 @@ def _counts_rows(name: str, numbers: Floats, rows_read: int) -> bool:
     low, high = numbers.min(), numbers.max()
     # In a short table, consecutive numbers that start elsewhere may well be ages or years.
     is_run = high - low < rows_read and ((low >= 0 and high <= rows_read) or rows_read >= 100)
-    is_index = name.startswith(UNNAMED) or name in ("index", "level_0")
+    is_index = name.startswith(UNNAMED) or name in ("index", "level_0", "__index_level_0__")
     return (is_run or is_index) and len(pd.unique(numbers)) == len(numbers)

@@ -65,7 +65,7 @@ class Coded:
                 f"Column {cells.name!r} has {len(cells.values):,} different values, where two "
                 "classes are needed: name another column, or give scores with --score."
             )
-        return cls(column, *read_categories(cells, "."))
+        return cls(column, *read_categories(cells, ".", strict=True))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -124,7 +124,7 @@ def read_labels(
 
     good = key(options.favorable or "") == "high" if by_score else None
     if favorable:
-        known = Categories(tuple(sides), main.categories.numeric)
+        known = Categories(tuple(sides), main.categories.numeric, strict=True)
         position = known.find(favorable)
         if position is None:
             raise unknown_name("value", favorable, sides, f"in column {main.column.name!r}")

@@ -41,8 +41,8 @@ def _find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[
     for i, row in enumerate(rows if names else ()):
         held = {j: cell for j, cell in enumerate(row) if key(cell) in names}
         if i != wide[0] and held:  # a word that comes again in its column is a value
-            below = rows[i + 1 :]
-            held = {j: c for j, c in held.items() if not any(r[j : j + 1] == [c] for r in below)}
+            rest = [other for other in rows[wide[0] + 1 :] if other is not row]
+            held = {j: c for j, c in held.items() if not any(r[j : j + 1] == [c] for r in rest)}
         found = len({*map(key, held.values())})
         if found > best[1] or (found == best[1] > 0 and best[0] not in wide and i == wide[0]):
             best = (i, found)
@@ -84,7 +84,9 @@ def text_grid(data: bytes, wanted: Sequence[str], name: str) -> Grid:
 def _as_utf8(data: bytes, name: str) -> bytes:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Valid UTF-8 is no accident, even where a Western reading of its Chinese scores better.
+    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     text = "\0" if best is None else str(best)
     if "\0" in text:
         raise InputError(f"{name} is not text, Parquet or Excel: save it as CSV in UTF-8.")
@@ -154,7 +156,7 @@ def _check_lines(data: bytes, start: int, width: int, separator: str, name: str)
         for row in reader:
             if len(row) != width and any(cell.strip() for cell in row):
                 raise InputError(
-                    f"Line {line:,} of {name} has {len(row)} cells, but its header has {width}: "
+                    f"The header of {name} has {width} cells, but line {line:,} has {len(row)}: "
                     f"complete or remove that line, and quote any cell that holds {separator!r}."
                 )
             line = above + reader.line_num + 1
@@ -174,13 +176,14 @@ def workbook_grid(data: bytes, wanted: Sequence[str], sheet: str | None, name: s
         chosen = [title for title in titles if sheet is None or key(title) == key(sheet)]
         if not chosen:
             raise unknown_name("sheet", sheet, titles, f"in {name}")
-        sheets = {title: book.get_sheet_by_name(title) for title in chosen}
+        merges = b"opendocument" not in data[:100]  # calamine can't list them in these
+        sheets = {title: _sheet_rows(book, title, merges) for title in chosen}
     except CalamineError as error:
         raise InputError(f"Can't read {name} ({error}): save it again, with no password.") from None
     heads = {
-        title: [[*map(text_of, row)] for row in cells.to_python(nrows=_HEAD)]
-        for title, cells in sheets.items()
-        if cells.height
+        title: [[*map(text_of, row)] for row in rows[:_HEAD]]
+        for title, rows in sheets.items()
+        if rows
     }
     if not heads:
         raise InputError(f"{name} holds no table: fill in a sheet, or name another with --sheet.")
@@ -194,9 +197,19 @@ def workbook_grid(data: bytes, wanted: Sequence[str], sheet: str | None, name: s
     at = headers[title][0]
     header = heads[title][at]
     check_width(len(header), name)
-    body = pd.DataFrame(
-        sheets[title].to_python()[at + 1 :], columns=range(len(header)), dtype=object
-    )
+    body = pd.DataFrame(sheets[title][at + 1 :], columns=range(len(header)), dtype=object)
     notes = (f"Of the sheets in {name}, {title!r} was read.",) * (len(heads) > 1)
     columns = [column for _, column in body.items()]
     return Grid([*map(tidy, header)], columns, None, notes + _skipped(heads[title], at, name))
+
+
+def _sheet_rows(book: Any, title: str, merges: bool) -> list[list[Any]]:
+    """A sheet's cells. One that is merged over several rows holds for each of them."""
+    sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
+    rows = sheet.to_python()
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges and rows else ():
+        first, column = top - sheet.start[0], left - sheet.start[1]
+        if first >= 0 and 0 <= column < len(rows[0]):
+            for row in rows[first + 1 : first + 1 + bottom - top]:
+                row[column] = rows[first][column]
+    return rows

@@ -48,7 +48,7 @@ def load(data: Any, **options: Any) -> Task:
     if not (isinstance(data, str) and data in BUNDLED):
         return _build(_read(data, given), given)
     bundled = BUNDLED[data]
-    source = _Source(data, bundled.read(), {}, [], is_file=True, is_bundled=True)
+    source = _Source(data, bundled.read(), {}, [], is_bundled=True)
     filled = bundled.fill(resolve(replace(given, reference={}), source.frame.columns, data))
     named = match_columns(given.reference, source.frame.columns).values()
     defaults = {column: group for column, group in filled.reference.items() if column not in named}
@@ -98,7 +98,8 @@ class _Source:
     frame: pd.DataFrame
     marks: dict[str, Mark]
     notes: list[str]
-    is_file: bool = False
+    #: Whether the types of its columns were inferred from their cells.
+    is_inferred: bool = False
     is_bundled: bool = False
 
 
@@ -108,7 +109,9 @@ def _read(data: Any, options: Options) -> _Source:
         how: dict[str, Any] = {"sheet": options.sheet, "decimal": options.decimal, "id": options.id}
         frame = read_table(data, wanted=wanted, **how)
         told, frame.attrs = frame.attrs, {}
-        return _Source(Path(data).name, frame, told["marks"], told["notes"], is_file=True)
+        return _Source(
+            Path(data).name, frame, told.get("marks", {}), told.get("notes", []), bool(told)
+        )
     return _Source("DataFrame", as_table(data, wanted, "the DataFrame"), {}, [])
 
 
@@ -154,8 +157,8 @@ def _build(source: _Source, options: Options, default_references: Collection[str
     rows = Selection(source.frame, is_test, options, marks)
     rows.apply_options()
     rows.leave_out_incomplete()
-    frame, is_test, notes = rows.frame, rows.is_test, list(source.notes)
-    if source.is_file and (rows.left_out or options.unknown):
+    frame, is_test, notes = rows.frame, rows.is_test, source.notes + rows.notes
+    if source.is_inferred and (rows.left_out or options.unknown):
         rows.frame = frame = retyped(frame, source.marks, options.id)
 
     labels, y, decision = read_labels(
@@ -255,6 +258,8 @@ def _groupings(
                 raise unknown_name("group", value, known, f"in column {column!r}")
         rules[column] = rule
         groupings.append(grouping)
+    for column in [column for column in options.regroup if column not in rules]:
+        notes.append(f"--regroup changes groups, not features, and {column!r} is not sensitive.")
     if len(groupings) > 1:
         both = intersect(groupings, count, options)
         if both is not None and both.labels:

@@ -19,6 +19,8 @@ from evenhand.stats.predictions import Bools, Floats
 
 UNCLEAR = "?"
 Mark = str | None
+#: An integer as it is printed, short enough for 64 bits.
+WHOLE_NUMBER = r"0|-?[1-9]\d{0,17}"
 
 _PLAIN = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _NO_NUMBER = r"|na|n/a|n\.a\.?|nan|nat|none|null|<na>|\?|\.|-+|–|—|\\n|#n/a|#[a-z/0]+[!?]"
@@ -64,6 +66,9 @@ def _parse_written(texts: pa.Array, mark: Mark, column: str) -> Floats:
         fits = matching(bare, _WRITTEN[decimal])
         digits = pc.replace_substring_regex(bare.filter(fits), rf"[^\deE+\-{decimal}]", "")
         numbers[fits] = pc.replace_substring(digits, ",", ".").cast(pa.float64())
+    money = matching(texts, r".*\p{Sc}.*")
+    if len(pc.replace_substring_regex(texts.filter(money), r"\P{Sc}", "").unique()) > 1:
+        numbers[money] = np.nan  # dollars and euros are not on one scale
     percent = matching(texts, ".*%.*")
     numbers[percent] = np.round(numbers[percent] / 100, 15)
     return numbers
@@ -84,29 +89,32 @@ def _texts(cells: Cells) -> pa.Array:
     return as_texts([f"{v:.17e}" if isinstance(v, float) else text_of(v).strip() for v in values])
 
 
-def _marks_shown(bare: pa.Array) -> set[str]:
+def _marks_shown(cells: Cells) -> set[str]:
     """The decimal marks that some cell can't be read without."""
+    bare = _bare(_texts(cells))
     point, comma = (matching(bare, _WRITTEN[mark]) for mark in ".,")
     typed = ~matching(bare, ".*e.*")
     shown = {".": point & ~comma & typed, ",": comma & ~point & typed}
-    return {mark for mark, cells in shown.items() if cells.any()}
+    return {mark for mark, showing in shown.items() if showing.any()}
 
 
-def find_marks(columns: Iterable[Cells], otherwise: Mark = None) -> dict[str, Mark]:
-    """The mark of each column that needs one: by its own cells, else by the other columns'."""
-    texts = {cells.name: _texts(cells) for cells in columns}
-    marks: dict[str, Mark] = {}
-    in_table = None
-    for name, column in texts.items():
-        if not matching(column, rf"\D*{_TWO_READINGS}\D*").any():
-            continue
-        # A sample nearly always settles it, and spares a pass over millions of scores.
-        shown = _marks_shown(_bare(column if len(column) < 10**5 else _sample(column)))
-        if not shown and in_table is None:
-            in_table = {mark for other in texts.values() for mark in _marks_shown(_bare(other))}
-        shown = shown or in_table or set()
-        marks[name] = otherwise if not shown else min(shown) if len(shown) == 1 else UNCLEAR
-    return marks
+def find_marks(columns: Iterable[Cells], usual: Mark = None) -> dict[str, Mark]:
+    """The mark of each column that needs one: by its own cells, else by the rest of the table."""
+    columns = list(columns)
+    own = {
+        cells.name: _marks_shown(cells)
+        for cells in columns
+        if matching(_texts(cells), rf"\D*{_TWO_READINGS}\D*").any()
+    }
+    around: set[str] = set()
+    if not all(own.values()):
+        around = {mark for cells in columns if all_numbers(cells) for mark in _marks_shown(cells)}
+        if usual == ".":
+            around.add(usual)
+    marks = {name: shown or around for name, shown in own.items()}
+    return {
+        name: usual if not m else min(m) if len(m) == 1 else UNCLEAR for name, m in marks.items()
+    }
 
 
 def marks_in(
@@ -117,10 +125,6 @@ def marks_in(
     if decimal:
         return {**known, **dict.fromkeys(texts, decimal)}
     return {**known, **find_marks(Cells(frame[name]) for name in texts)}
-
-
-def _sample(texts: pa.Array) -> pa.Array:
-    return texts.take(np.arange(0, len(texts), len(texts) // 10**4))
 
 
 def read_cells(cells: Cells, mark: Mark) -> tuple[Floats, Bools]:

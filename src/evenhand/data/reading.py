@@ -1,7 +1,7 @@
 """Files as tables: typed for a study, or cell for cell for `predict`.
 
-A table's ``attrs`` hold ``notes`` for the report, and ``marks``: the decimal mark of each column
-with a number such as 1.234.
+The ``attrs`` of a table from text or a workbook hold ``notes`` for the report, and ``marks``: the
+decimal mark of each column with a number such as 1.234.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pandas.api.types import infer_dtype
 
 from evenhand.data.cells import Cells, holds_numbers, matching, recode
 from evenhand.data.columns import UNNAMED, check_distinct, check_width, match_columns
 from evenhand.data.files import FilePath, check_size, read_bytes
 from evenhand.data.inputs import as_table
 from evenhand.data.layout import text_grid, workbook_grid
-from evenhand.data.numbers import UNCLEAR, Mark, all_numbers, find_marks, read_cells
+from evenhand.data.numbers import UNCLEAR, WHOLE_NUMBER, Mark, all_numbers, find_marks, read_cells
 from evenhand.data.text import tidy
 from evenhand.errors import InputError
 
@@ -43,9 +44,7 @@ def read_table(
     name = Path(path).name
     data, kind = read_bytes(path)
     if kind == "parquet":
-        frame = as_table(_Parquet(data, name).whole(), wanted, name)
-        frame.attrs = {"marks": {}, "notes": []}
-        return frame
+        return as_table(_Parquet(data, name).whole(), wanted, name)
     _, cells, attrs = _read_cells(data, kind, wanted, sheet, decimal, name)
     ids = match_columns([id] if id else [], cells).values()
     typed = {n: _typed(c, attrs["marks"].get(n), n in ids) for n, c in cells.items()}
@@ -94,7 +93,7 @@ def retyped(frame: pd.DataFrame, marks: Mapping[str, Mark], id: str | None) -> p
         columns[name] = column
         if column.dtype == np.float64:
             columns[name] = _whole_if_possible(column.to_numpy())
-        elif pd.api.types.infer_dtype(column) in ("string", "boolean") and column.dtype != bool:
+        elif infer_dtype(column) in ("string", "boolean") and column.dtype != bool:
             cells = Cells(column)
             if all_numbers(cells) or _is_boolean(cells):
                 columns[name] = _typed(cells, marks.get(name), name == id)
@@ -162,18 +161,20 @@ def _typed(cells: Cells, mark: Mark, is_id: bool) -> Any:
     """Numbers or booleans where all the cells are; else text, with blanks missing."""
     texts = cells.texts
     blank = matching(texts, "")
+    if not blank.all() and infer_dtype(cells.values[~blank]) in ("date", "datetime"):
+        return pd.to_datetime(cells.spread(np.where(blank, None, cells.values), None))
     if _is_boolean(cells) and not blank.all():
         truths = matching(texts, "true")
         if blank.any() or (cells.codes < 0).any():
             return cells.spread(np.where(blank, np.nan, truths.astype(object)), np.nan)
         return cells.spread(truths, False)
-    whole = matching(texts, r"0|-?[1-9]\d{0,17}")
+    whole = matching(texts, WHOLE_NUMBER)
     if whole.all() and (cells.codes >= 0).all():
         return cells.spread(texts.cast(pa.int64()).to_numpy(), 0)
     if holds_numbers(cells.values) or blank.all() or all_numbers(cells):
         numbers = read_cells(cells, "." if is_id else mark)[0]
         exact = (whole & (np.abs(numbers) < 2**53)) | np.isnan(numbers)
-        long_codes = matching(texts, r"\d{16,}").any() and cells.values.dtype != object
+        long_codes = matching(texts, r"\d{16,}").any()
         if exact.all() or not (is_id or long_codes):
             return _whole_if_possible(cells.spread(numbers, np.nan))
     codes = recode(cells.codes, np.where(blank, -1, np.arange(len(blank))))

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from evenhand.data.categories import rows_holding
-from evenhand.data.cells import Cells, holds_numbers, matching, recode
+from evenhand.data.cells import Cells, as_texts, holds_numbers, matching
 from evenhand.data.groups import without
 from evenhand.data.labels import Coded
-from evenhand.data.numbers import Mark, read_cells, to_numbers
+from evenhand.data.numbers import WHOLE_NUMBER, Mark, read_cells, to_numbers
 from evenhand.data.options import Options
 from evenhand.data.text import text_of
 from evenhand.errors import InputError, listing
@@ -30,17 +31,20 @@ class Selection:
     ) -> None:
         self.frame, self.is_test, self.options, self.marks = frame, is_test, options, marks
         self.left_out: dict[str, int] = {}
+        self.notes: list[str] = []
+
+    def people(self, rows: Bools) -> int:
+        if not self.options.count:
+            return int(rows.sum())
+        # An excluded row may hold anything as its count; it is then one person.
+        cells = Cells(self.frame[self.options.count][rows])
+        counts = cells.spread(read_cells(cells, self.marks.get(cells.name))[0], np.nan)
+        return int(np.where(np.isfinite(counts) & (counts >= 0), counts, 1).sum())
 
     def leave_out(self, rows: Bools, reason: str) -> None:
         if not rows.any():
             return
-        people = int(rows.sum())
-        if self.options.count:
-            # An excluded row may hold anything as its count; it is then one row.
-            cells = Cells(self.frame[self.options.count][rows])
-            counts = cells.spread(read_cells(cells, self.marks.get(cells.name))[0], np.nan)
-            people = int(np.where(np.isfinite(counts) & (counts >= 0), counts, 1).sum())
-        if people:
+        if people := self.people(rows):
             self.left_out[reason] = people
         self.frame = self.frame[~rows].reset_index(drop=True)
         self.is_test = None if self.is_test is None else self.is_test[~rows]
@@ -58,26 +62,24 @@ class Selection:
     def apply_options(self) -> None:
         """Leave out the excluded rows, and blank the unknown values."""
         frame, options = self.frame, self.options
-        for column, values in options.unknown.items():
-            rows_holding(frame[column], values, must_occur=True)
-        excluded = {
-            f"{column} is {value.strip() or 'missing'}": rows_holding(
-                frame[column], [value], must_occur=True
-            )
-            for column, values in options.exclude.items()
-            for value in values
+        unknown = {
+            c: rows_holding(frame[c], v, must_occur=True) for c, v in options.unknown.items()
         }
-        # A fitted model gets a sensitive column as it was trained on it; only its groups change.
-        blanked = {
-            c: without(frame[c], v)
-            for c, v in options.unknown.items()
-            if c not in options.sensitive
-        }
-        self.frame = frame.assign(**blanked) if blanked else frame
         gone = np.zeros(len(frame), bool)
-        for reason, rows in excluded.items():
-            self.leave_out(rows[~gone], reason)
-            gone |= rows
+        for column, values in options.exclude.items():
+            for value in values:
+                rows = rows_holding(frame[column], [value], must_occur=True)
+                self.leave_out(rows[~gone], f"{column} is {value.strip() or 'missing'}")
+                gone |= rows
+        for column, values in options.unknown.items():
+            people = self.people(unknown[column][~gone])
+            self.notes.append(
+                f"In {column!r}, {listing(values)} counts as missing: {people:,} of the rows."
+            )
+            # A fitted model gets a sensitive column as it was trained on it: only groups change.
+            if column not in options.sensitive:
+                self.frame = self.frame.copy(deep=False)
+                self.frame[column] = without(self.frame[column], values)
 
     def leave_out_incomplete(self) -> None:
         """Leave out the rows that stand for no one, or lack an outcome or a prediction."""
@@ -114,31 +116,37 @@ class Selection:
         if self.options.id is None:
             return None
         ids = self.frame[self.options.id]
-        codes = _id_codes(ids)
+        distinct, codes = _distinct_ids(ids)
         if (codes < 0).any():
             raise _blank_cells(self.options.id, "id", int((codes < 0).sum()))
         if self.is_test is not None:
-            shared = self.is_test & np.isin(codes, codes[~self.is_test])
-            if shared.any():
+            shared = np.intersect1d(codes[self.is_test], codes[~self.is_test])
+            if len(shared):
                 raise InputError(
-                    f"The test and the training rows share the ids "
-                    f"{listing(map(text_of, ids[shared].unique()), 5)}: "
+                    "The test and the training rows share the ids "
+                    f"{listing(map(text_of, distinct.take(shared).to_pylist()), 5)}: "
                     "keep each person in one of the two."
                 )
-        repeats = codes.max() + 1 < len(codes) or (count is not None and (count > 1).any())
-        return codes if repeats else None
+        if len(distinct) == len(codes) and (count is None or (count == 1).all()):
+            return None
+        if pa.types.is_large_string(distinct.type) and matching(distinct, WHOLE_NUMBER).all():
+            distinct = distinct.cast(pa.int64())
+        return (pc.rank(distinct).to_numpy() - 1).astype(np.int32)[codes]
 
 
-def _id_codes(ids: pd.Series) -> Ints:
+def _distinct_ids(ids: pd.Series) -> tuple[pa.Array, Ints]:
     """Ids are compared as typed, but for the spaces around them: "007" is not "7", nor "a" "A"."""
-    if holds_numbers(ids) and not ids.hasnans:
-        return np.unique(ids.to_numpy(), return_inverse=True)[1].astype(np.int32)
-    cells = Cells(ids)
-    texts = cells.texts
-    blank = matching(texts, "")
-    is_whole = matching(texts, r"0|-?[1-9]\d{0,17}").all()
-    ranks = pc.rank(texts.cast(pa.int64()) if is_whole else texts, tiebreaker="dense").to_numpy()
-    return recode(cells.codes, np.where(blank, -1, ranks.astype(np.int64) - 1)).astype(np.int32)
+    if holds_numbers(ids):
+        codes, numbers = pd.factorize(ids)
+        return pa.array(numbers.to_numpy()), codes
+    if infer_dtype(ids) == "string":
+        texts = pc.utf8_trim_whitespace(as_texts(ids.array))
+    else:
+        cells = Cells(ids)
+        texts = cells.texts.take(pa.array(cells.codes, mask=cells.codes < 0))
+    coded = texts.dictionary_encode()
+    codes = coded.indices.fill_null(-1).to_numpy()
+    return coded.dictionary, np.where(codes == coded.dictionary.index("").as_py(), -1, codes)
 
 
 def _blank_cells(column: str, role: str, rows: int) -> InputError:

@@ -37,4 +37,4 @@ def spelling(text: str) -> str:
 
 def key(text: str) -> str:
     """What two spellings of one header, label or group have in common."""
-    return spelling(text).casefold()
+    return spelling(unicodedata.normalize("NFKC", text)).casefold()
