@@ -44,9 +44,9 @@ class Calmon(Repairer):
     gap : "ratio" or "difference", default "ratio"
         With "difference", they end up within ``epsilon`` of each other.
     distortion : dict or function, optional
-        By default one attribute may move one level, at cost 1. A dict gives some attributes
-        another cost. A function ``(old, new, old_label, new_label)`` of two DataFrames and two
-        arrays gives the whole cost of each change, with ``inf`` for a forbidden one.
+        By default the label may flip, or one attribute move one level at cost 1. A dict gives
+        some attributes another cost. A function ``(old, new, old_label, new_label)`` of two
+        DataFrames and two arrays gives the whole cost of any change, or ``inf`` to forbid it.
     flip_cost : float, default 1
         The cost of changing the label, unless ``distortion`` is a function.
     max_distortion : float, default 1

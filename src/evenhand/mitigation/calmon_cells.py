@@ -88,24 +88,18 @@ def cell_keys(levels: Ints) -> Keys:
 
 
 def neighbor_moves(cells: Ints, step_costs: Sequence[float], flip_cost: float) -> Moves:
-    """One step in one attribute to another observed cell, a flip of the label, or both."""
+    """A flip of the label, or one step in one attribute to another observed cell."""
     index = pd.Index(cell_keys(cells))
-    every = np.arange(len(cells))
-    pairs = [(every, every, np.zeros(len(cells)))]
+    states = np.arange(2 * len(cells))
+    moves = [(states, states ^ 1, np.full(len(states), float(flip_cost)))]
     for attribute, cost in enumerate(step_costs):
         above = cells.copy()
         above[:, attribute] += 1
-        upper = index.get_indexer(cell_keys(above))
-        lower = np.flatnonzero((upper >= 0) & (cells[:, attribute] >= 0))
-        costs = np.full(len(lower), cost)
-        pairs += [(lower, upper[lower], costs), (upper[lower], lower, costs)]
-    start, end, distortion = (np.concatenate(part) for part in zip(*pairs, strict=True))
-    old, new = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], len(start), axis=1)
-    return allowed(
-        2 * np.tile(start, 4) + old,
-        2 * np.tile(end, 4) + new,
-        np.tile(distortion, 4) + np.where(old != new, flip_cost, 0),
-    )
+        upper = np.where(cells[:, attribute] < 0, -1, index.get_indexer(cell_keys(above)))
+        low = states[upper[states // 2] >= 0]
+        high, costs = 2 * upper[low // 2] + low % 2, np.full(len(low), float(cost))
+        moves += [(low, high, costs), (high, low, costs)]
+    return allowed(*(np.concatenate(part) for part in zip(*moves, strict=True)))
 
 
 def allowed(start: Ints, end: Ints, distortion: Floats) -> Moves:

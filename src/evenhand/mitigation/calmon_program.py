@@ -70,9 +70,10 @@ def solve_plan(
         spread, room = [[-1 - epsilon, 1], [-1, 1 + epsilon]], [0, epsilon]
     else:
         spread, room = [[-1, 1]], [epsilon]
+    bounded = np.unique(source[distortion > max_distortion])  # no other source can pass the bound
     blocks = [
         ([by(source, 1.0, n_sources), None, None], mass),
-        ([by(source, distortion, n_sources), None, None], max_distortion * mass),
+        ([by(source, distortion, n_sources)[bounded], None, None], max_distortion * mass[bounded]),
         (
             [by(end, 1.0, n_states) - by(start, 1.0, n_states), -sparse.eye_array(n_states), None],
             np.zeros(n_states),
@@ -85,7 +86,7 @@ def solve_plan(
         np.r_[distortion, np.full(n_states, 1 / DISTORTION_PRICE), 0, 0],
         A_ub=sparse.block_array([row for row, _ in blocks], format="csc"),
         b_ub=np.concatenate([bound for _, bound in blocks]),
-        method="highs-ds",
+        method="highs-ipm",
     )
     if result.x is None:
         return None

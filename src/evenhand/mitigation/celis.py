@@ -135,8 +135,8 @@ class Celis(Method):
                 f"{rates.max():.3f} in {self.groups_[rates.argmax()]!r}"
             )
         raise InfeasibleError(
-            f"No rule was found with a {self.rate} ratio of {self.tau:g}: {found}. Lower tau, or "
-            "pool small groups (--regroup)."
+            f"No rule was found that beats a fixed answer and has a {self.rate} ratio of "
+            f"{self.tau:g}: {found}. Lower tau, or pool small groups (--regroup)."
         )
 
     def _joint(self, table: pd.DataFrame, score: Floats) -> Floats:

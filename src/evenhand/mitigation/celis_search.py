@@ -45,12 +45,16 @@ class Search:
         The solver sees only the weighted ``sample`` of the rows. All rows judge its rules.
         """
         found = [self.judge(np.zeros(self.joint.shape[1]))[0]]
+        # Deciding badly on purpose can even out error rates. A rule must beat a fixed answer.
+        base_rate = np.average(self.y, weights=self.weight)
+        fixed = min(self.threshold * (1 - base_rate), (1 - self.threshold) * base_rate) + 1e-12
         known = found[0].rates[np.isfinite(found[0].rates)]
         # The best window is nearly always among the unconstrained rates, so try those first.
         near = np.linspace(known.min(), known.max() * tau, _WINDOWS) if len(known) else known
         for floors in (near, np.linspace(0, tau, 2 * _WINDOWS + 1)[1:]):
             for floor in floors:
-                found += self._window(floor, tau, sample, sample_weight)
+                tried = self._window(floor, tau, sample, sample_weight)
+                found += [each for each in tried if each.cost <= fixed]
             if attaining := [each for each in found if each.ratio >= tau]:
                 return min(attaining, key=lambda each: each.cost)
         return max(found, key=lambda each: each.ratio)
