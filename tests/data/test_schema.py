@@ -119,6 +119,14 @@ def test_new_rows_are_read_as_in_training_in_any_batch():
     pd.testing.assert_frame_equal(schema.features(pl.from_pandas(NEW)), X)
 
 
+def test_keys_follow_the_id_however_long_and_in_any_type():
+    task = task_of({"who": [7, *(10**18 + np.arange(99))]}, id="who")
+    keys = task.schema.keys(task.frame)
+    assert len(set(keys)) == 100
+    assert (task.schema.keys(" " + task.frame.astype(str)) == keys).all()
+    assert task.schema.keys(task.frame[:1].astype(float))[0] == keys[0]
+
+
 def test_missing_columns_are_named():
     with pytest.raises(InputError, match="'job', 'zip'"):
         trained().schema.features(NEW.drop(columns=["zip", "job"]))

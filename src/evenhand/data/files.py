@@ -26,6 +26,8 @@ def check_size(size: int, name: str) -> None:
 
 def read_bytes(given: FilePath) -> tuple[bytes, str]:
     """The content, and its format: "parquet", "workbook" or "text". Suffixes play no part."""
+    if not os.fspath(given) or "\0" in os.fspath(given):
+        raise InputError(f"{given!r} is not a path: name a file or a bundled data set.")
     path = Path(os.path.expanduser(given))
     try:
         check_size(path.stat().st_size, path.name)
