@@ -46,7 +46,8 @@ def load(data: Any, **options: Any) -> Task:
     """
     given = Options.from_dict(options)
     if not (isinstance(data, str) and data in BUNDLED):
-        return _build(_read(data, given), given)
+        path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        return replace(_build(_read(data, given), given), path=path)
     bundled = BUNDLED[data]
     source = _Source(data, bundled.read(), {}, [], is_bundled=True)
     filled = bundled.fill(resolve(replace(given, reference={}), source.frame.columns, data))

@@ -47,6 +47,8 @@ class Task:
     notes: tuple[str, ...] = ()
     #: The decimal mark of each column whose numbers, such as 1.234, needed one.
     marks: dict[str, Mark] = field(default_factory=dict)
+    #: The file as the user named it, so that a report's commands can find it.
+    path: str | None = None
 
     def __repr__(self) -> str:
         named = {name: getattr(self.options, name) for name in ("target", "score", "decision")}

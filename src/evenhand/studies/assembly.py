@@ -65,7 +65,7 @@ class Assembly:
             "notes": list(dict.fromkeys(notes)),
         }
         stored["settings"] |= {
-            "data": task.name,
+            "data": task.path or task.name,
             "data_hash": task.fingerprint,
             "versions": versions(),
             "created": datetime.now(UTC).isoformat(timespec="seconds"),

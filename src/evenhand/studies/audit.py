@@ -20,7 +20,7 @@ from evenhand.stats.metrics import lacking, provided
 from evenhand.stats.predictions import Ints, Predictions
 from evenhand.stats.rules import refuse_unmeasured
 from evenhand.studies.assembly import Assembly
-from evenhand.studies.fitted import ASSUMED_UNSEEN, open_fitted, task_for
+from evenhand.studies.fitted import ASSUMED_UNSEEN, open_fitted, origin, task_for
 from evenhand.studies.results import HeldOut
 from evenhand.studies.runner import run_study
 from evenhand.studies.settings import Settings, as_task, rehearse, sort_keywords
@@ -65,7 +65,7 @@ def audit(task: Any, model: Any = None, *, checks: Checks = None, **options: Any
         task = trainable(task, [recipe])
         rehearse(settings.rules, task, with_scores=recipe.trait("gives_scores") is not False)
         study = plan(task, [recipe], settings, options=check_options)
-        return _audit_model(study, settings, wanted, folder, "trained")
+        return _audit_model(study, settings, wanted, folder, origin(None))
 
 
 def audit_fitted(task: Any, model: Any, *, checks: Checks = None, **options: Any) -> Report:
@@ -75,7 +75,7 @@ def audit_fitted(task: Any, model: Any, *, checks: Checks = None, **options: Any
     its own data options, and is judged against its certificate unless ``require`` is given.
     """
     common, checking, data = sort_keywords(options, Settings, CheckOptions)
-    name, model = open_fitted(model)
+    own, (name, model) = origin(model), open_fitted(model)
     if isinstance(model, Classifier) and model.certificate and not common.get("require"):
         common["require"] = model.certificate["rules"]
     settings, check_options = Settings(**common), CheckOptions(**checking)
@@ -90,7 +90,7 @@ def audit_fitted(task: Any, model: Any, *, checks: Checks = None, **options: Any
         study = plan(
             task, [recipe], settings, splits=everyone, fitted=classifier, options=check_options
         )
-        return _audit_model(study, settings, checks_named(checks), None, "fitted")
+        return _audit_model(study, settings, checks_named(checks), None, own)
 
 
 def audit_predictions(
@@ -160,14 +160,14 @@ def _audit_given(
 
 
 def _audit_model(
-    study: Study, settings: Settings, checks: list[Check], folder: Path | None, source: str
+    study: Study, settings: Settings, checks: list[Check], folder: Path | None, own: dict[str, Any]
 ) -> Report:
     features = study.fitted.inputs.features if study.fitted else study.task.schema.feature_names
     study = replace(study, probe_rows=_probe_rows(study, len(features)))
     study = replace(study, probes=tuple(check.name for check in checks if check.has_probe))
     metered = any(check.name == "cost" for check in checks)
     results = run_study(study, settings, folder, metered=metered, when_idle=_warm_up)
-    assembly = Assembly("audit", study.task, settings, {"source": source})
+    assembly = Assembly("audit", study.task, settings, own)
     ((name, held),) = gather(assembly, study, results).items()
     assembly.own["model"] = name
     rows, predictions = held.repeats[0]

@@ -57,6 +57,7 @@ def compare(
         if task.options.score or task.options.decision:
             raise InputError("compare trains its own models: leave --score and --decision out.")
         models, named = _several(models), _several(recipes)
+        asked = {"models": _names(models), "methods": _names(methods), "recipes": _names(named)}
         if preset:
             task, settings = paper.protocol(task, settings)
             models, methods = [*paper.MODELS, *models], [*paper.METHODS, *_several(methods)]
@@ -67,7 +68,12 @@ def compare(
         results = run_study(study, settings, folder, go_on=True)
         if not results.trials:
             raise failure_error(next(iter(results.failures.values())))
-        own = {"source": "trained", "preset": preset, "recipes": list(study.recipes)}
+        own: dict[str, Any] = {
+            "source": "trained",
+            "preset": preset,
+            "recipes": list(study.recipes),
+        }
+        own["asked"] = asked
         assembly = Assembly(
             "compare", task, settings, own, notes=list(paper.DEPARTURES) * bool(preset)
         )
@@ -87,6 +93,12 @@ def compare(
 
 def _several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
+def _names(given: Any) -> list[str] | None:
+    if given is None:
+        return None
+    return [each if isinstance(each, str) else str(Part.of(each)) for each in _several(given)]
 
 
 def _recipes(

@@ -16,7 +16,7 @@ from evenhand.stats.rules import Verdict, judge, overall, useless
 from evenhand.studies.advice import advise, tradeoff
 from evenhand.studies.assembly import Assembly
 from evenhand.studies.compare import differences
-from evenhand.studies.fitted import ASSUMED_UNSEEN, open_fitted, task_for
+from evenhand.studies.fitted import ASSUMED_UNSEEN, open_fitted, origin, task_for
 from evenhand.studies.results import HeldOut
 from evenhand.studies.runner import Results, cores_for, run_study
 from evenhand.studies.settings import Settings, as_task, rehearse, sort_keywords
@@ -79,7 +79,7 @@ def fit(
 
             claim_model_file(Path(save))
             _refuse_unsaveable(study, recipe)
-        assembly = Assembly("fit", task, planned, {"source": "fitted" if own else "trained"})
+        assembly = Assembly("fit", task, planned, origin(fitted))
         try:
             classifier = _deliver(assembly, study, recipe, settings, folder)
         except Exception as error:

@@ -26,6 +26,14 @@ def open_fitted(model: Any) -> tuple[str, Any]:
     return model.recipe if isinstance(model, Classifier) else Part.of(model).name, model
 
 
+def origin(fitted: Any) -> dict[str, Any]:
+    """The settings that say where a model came from, with its file or name if it has one."""
+    if fitted is None:
+        return {"source": "trained"}
+    named = os.fspath(fitted) if isinstance(fitted, str | os.PathLike) else None
+    return {"source": "fitted", "fitted": named}
+
+
 def task_for(name: str, model: Any, data: Any, options: dict[str, Any]) -> tuple[Task, Classifier]:
     is_ours = isinstance(model, Classifier)
     if is_ours and not isinstance(data, Task):
