@@ -18,6 +18,8 @@ from evenhand.stats.rules import OUTCOMES, Outcome, judge, overall, parse_rules
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from evenhand.report.findings.finding import Finding
+
 FORMAT = 1
 ESTIMATE_COLUMNS = ["recipe", *(column.name for column in fields(Estimate))]
 #: Present even when empty, so that a script can always look at them.
@@ -58,6 +60,14 @@ class Report:
         """The verdict on the run's own rules as a whole; a run without any passes."""
         return Verdicts(self.verdicts).outcome
 
+    @property
+    def findings(self) -> list["Finding"]:
+        """At most five things to know, the most serious first."""
+        from evenhand.report.facts import Facts
+        from evenhand.report.findings import find
+
+        return find(Facts(self))
+
     def check(self, *rules: str | Iterable[str], judge: str = "interval") -> Verdicts:
         """Judge rules against the stored figures, without refitting."""
         texts = [text for rule in rules for text in ([rule] if isinstance(rule, str) else rule)]
@@ -82,10 +92,25 @@ class Report:
 
         return write_report(self, Path(folder))
 
+    def export(self, table: str, path: str | Path, *, overwrite: bool = False) -> Path:
+        """Write one table as CSV, Markdown, LaTeX or Excel, by the suffix of ``path``."""
+        from evenhand.report.exports import export
+
+        return export(self, table, Path(path), overwrite)
+
+    def to_markdown(self) -> str:
+        """The summary, for a pull request or a CI job."""
+        from evenhand.report.facts import Facts
+        from evenhand.report.markdown import summary_markdown
+        from evenhand.report.summary import summarize
+
+        return summary_markdown(summarize(Facts(self)))
+
     def to_dict(self) -> dict[str, Any]:
         """The stored form: plain values only, with None for what is undefined."""
         parts = {part.name: getattr(self, part.name) for part in fields(self)}
-        return plain({"format": FORMAT, **parts})
+        findings = [asdict(finding) for finding in self.findings]
+        return plain({"format": FORMAT, **parts, "findings": findings})
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False)
@@ -101,6 +126,16 @@ class Report:
             tables.setdefault(name, pd.DataFrame(columns=columns))
         parts |= {"estimates": estimates.astype(figures), "tables": tables}
         return cls(**parts)
+
+    def __str__(self) -> str:
+        from evenhand.report.terminal import summary_text
+
+        return summary_text(self)
+
+    def _repr_html_(self) -> str:
+        from evenhand.report.page import framed
+
+        return framed(self)
 
     def __repr__(self) -> str:
         return f"<evenhand {self.kind} report on {self.data['name']}, {self.data['rows']:,} rows>"

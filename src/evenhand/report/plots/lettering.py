@@ -1,0 +1,62 @@
+"""Fits text into a plot without measuring it, since the reader's own fonts will draw it."""
+
+import unicodedata
+from collections.abc import Iterator
+from itertools import accumulate
+
+SIZE = 11.0
+Box = tuple[float, float, float, float]
+
+
+def _advance(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "MWmw@%…":
+        return 1.0
+    if letter in " .,:;'!|iljtfrI()[]-":
+        return 0.36
+    return 0.72 if letter.isupper() else 0.64
+
+
+def width(text: str, size: float = SIZE) -> float:
+    """Generous enough for the widest of the common sans-serif fonts."""
+    return size * sum(map(_advance, text))
+
+
+def _fitting(text: str, room: float) -> int:
+    return sum(used <= room / SIZE for used in accumulate(map(_advance, text[:200])))
+
+
+def shortened(text: str, room: float) -> str:
+    """Cut in the middle: long names often differ only in their ends."""
+    if width(text) <= room:
+        return text
+    half = (room - SIZE) / 2
+    return f"{text[: _fitting(text, half)]}…{text[len(text) - _fitting(text[::-1], half) :]}"
+
+
+def wrapped(text: str, room: float, most: int = 3) -> list[str]:
+    lines: list[str] = []
+    while width(text) > room + 1e-6 and len(lines) < most - 1:
+        end = max(_fitting(text, room), 1)
+        pause = max(text.rfind(" ", 0, end + 1), *(text.rfind(c, 0, end) + 1 for c in "-_+(,"))
+        end = pause if pause > end / 3 else end
+        lines.append(text[:end].rstrip())
+        text = text[end:].lstrip()
+    return [*lines, shortened(text, room + 1e-6)]
+
+
+def free_place(x: float, y: float, text: str, taken: list[Box], within: Box) -> Box | None:
+    """The nearest box for a point's label that covers nothing else."""
+    for box in _places(x, y, width(text, SIZE - 1)):
+        is_inside = all(box[i] >= within[i] and box[i + 2] <= within[i + 2] for i in (0, 1))
+        if is_inside and not any(
+            box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
+            for other in taken
+        ):
+            return box
+    return None
+
+
+def _places(x: float, y: float, wide: float) -> Iterator[Box]:
+    for rise in (-11, 11, 0, -23, 23, -35, 35, -47, 47):
+        for left in (x + 7, x - 7 - wide, x - wide / 2):
+            yield left, y + rise - 6, left + wide, y + rise + 6

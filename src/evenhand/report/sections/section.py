@@ -1,0 +1,28 @@
+"""One part of the page, as plain data."""
+
+from dataclasses import dataclass, field
+
+from evenhand.report.plots.panels import Panel
+from evenhand.report.tables import Table
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Something that the reader should not miss."""
+
+    title: str
+    text: str
+    #: Terms, each with its explanation.
+    items: list[tuple[str, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    how_to_read: str
+    panels: list[Panel] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    asides: list[Aside] = field(default_factory=list)
+    #: Under the plots: what they leave out.
+    caption: str = ""
