@@ -22,3 +22,12 @@ def test_draws_are_uniform_and_independent_between_seeds_and_purposes():
     streams = [draws(keys, 0), draws(keys, 1), draws(keys, 0, "other")]
     assert all(kstest(stream, "uniform").pvalue > 0.001 for stream in streams)
     assert np.abs(np.corrcoef(streams) - np.eye(3)).max() < 0.03
+
+
+def test_long_ids_keep_their_last_digits_in_any_type():
+    ids = pd.DataFrame({"id": [sign * (10**18 + i) for i in range(500) for sign in (1, -1)]})
+    keys = row_keys(ids)
+    assert len(set(keys)) == 1000
+    for dtype in (str, object, "Int64", "int64[pyarrow]"):
+        assert (row_keys(ids.astype(dtype)) == keys).all()
+    assert (row_keys(ids[:2].astype(float)) == keys[:2]).all()

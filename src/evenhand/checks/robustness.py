@@ -65,7 +65,7 @@ def _scenario(
             clean[subject.features],
             rate,
             rng,
-            kind=kinds[0] if len(kinds) == 1 else "mixed",
+            kind=kinds,
             placement=placement,
             driver=driver,
         )

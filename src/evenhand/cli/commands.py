@@ -2,7 +2,6 @@
 
 import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -91,6 +90,7 @@ def fit(data: Data, **flags: Any) -> None:
 
 
 @app.command()
+@taking(only(o.DATA, "sheet", "decimal"))
 def predict(
     model: Annotated[Path, typer.Argument(help="A file from evenhand fit --save.")],
     data: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel file.")],
@@ -98,8 +98,8 @@ def predict(
         Path | None, typer.Option(help="A .csv, .tsv, .parquet or .xlsx file. Default: print CSV.")
     ] = None,
     column: Annotated[str, typer.Option(help="The name of the new column.")] = "decision",
-    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out.")] = False,
+    **flags: Any,
 ) -> None:
     """Add a saved model's decision to every row of a file."""
     with guarded():
@@ -107,8 +107,8 @@ def predict(
 
         if out is not None and out.exists() and model.exists() and out.samefile(model):
             raise InputError(f"{out} is the model itself: give --out another file.")
-        write = partial(predict_file, column=column, sheet=sheet, overwrite=overwrite)
-        counts = write(eh.load_model(model), data, out)
+        saved = eh.load_model(model)
+        counts = predict_file(saved, data, out, column=column, overwrite=overwrite, **flags)
         each = ", ".join(f"{count:,} {label!r}" for label, count in sorted(counts.items()))
         print(f"Decided {sum(counts.values()):,} rows{each and ': ' + each}.", file=sys.stderr)
 

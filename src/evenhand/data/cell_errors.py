@@ -1,5 +1,6 @@
 """The errors that real tables get in their cells, put into a copy of a clean one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def corrupt(
     rate: float,
     rng: Generator,
     *,
-    kind: str = "mixed",
+    kind: str | Sequence[str] = "mixed",
     placement: str = "random",
     driver: ArrayLike | None = None,
 ) -> pd.DataFrame:
@@ -44,7 +45,7 @@ def corrupt(
         "missing" blanks a cell. "typo" misspells text. "swap" takes another category of the column.
         "noise" adds a normal error of half the column's standard deviation. "outlier" lands 3 to 6
         standard deviations from the mean. "unit" scales by 10, 100 or 1,000. "mixed" gives each
-        chosen cell one of the kinds that can change it.
+        chosen cell one of the kinds that can change it, and a list one of those listed.
     placement
         "random" treats all cells alike. "value" prefers a column's large numbers and rare
         categories. "column" prefers rows by ``driver``: its large values if they are floats, and
@@ -91,10 +92,11 @@ def applicable(frame: pd.DataFrame, kind: str) -> bool:
     return any(column.can(name).any() for column in columns for name in kinds)
 
 
-def _kinds(kind: str) -> tuple[str, ...]:
-    if kind not in ("mixed", *KINDS):
-        raise unknown_name("kind of error", kind, ("mixed", *KINDS))
-    return KINDS if kind == "mixed" else (kind,)
+def _kinds(kind: str | Sequence[str]) -> tuple[str, ...]:
+    kinds = KINDS if kind == "mixed" else (kind,) if isinstance(kind, str) else tuple(kind)
+    for unknown in set(kinds).difference(KINDS):
+        raise unknown_name("kind of error", unknown, ("mixed", *KINDS))
+    return kinds
 
 
 def _choose(eligible: Bools, rate: float, exposure: Floats | None, rng: Generator) -> Bools:

@@ -1,5 +1,7 @@
 """Random draws that belong to a row, whatever its batch, position or process."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -28,13 +30,26 @@ def _text_key(text: object) -> np.uint64:
 
 def _value_keys(column: pd.Series) -> Keys:
     if pd.api.types.is_numeric_dtype(column):
-        return _number_keys(column.to_numpy(np.float64, na_value=np.nan))
+        numbers = column.to_numpy(np.float64, na_value=np.nan)
+        keys, long = _number_keys(numbers), _is_long(numbers)
+        if long.any():
+            size = np.abs(np.asarray(column[long])).astype(np.uint64)
+            keys[long] = hash_array(np.where(numbers[long] < 0, -size, size))
+        return keys
     codes, uniques = pd.factorize(column)
-    text = np.array([*map(str, uniques), "nan"], object)  # code -1, missing, takes the last
+    text = np.array([*(str(value).strip() for value in uniques), "nan"], object)  # -1 is missing
     numbers = pd.to_numeric(text, errors="coerce").astype(np.float64)
-    is_text = np.isnan(numbers)
+    is_text = np.isnan(numbers) | (np.abs(numbers) >= 2.0**64)
     is_text[-1] = False
-    return np.where(is_text, hash_array(text, categorize=False), _number_keys(numbers))[codes]
+    keys = np.where(is_text, hash_array(text, categorize=False), _number_keys(numbers))
+    long = _is_long(numbers)
+    keys[long] = hash_array(np.array([int(Decimal(t)) % 2**64 for t in text[long]], np.uint64))
+    return keys[codes]
+
+
+def _is_long(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Whole numbers, such as long ids, whose last digits a float would lose."""
+    return (np.abs(numbers) >= 2.0**53) & (np.abs(numbers) < 2.0**64)
 
 
 def _number_keys(numbers: NDArray[np.float64]) -> Keys:

@@ -4,17 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from evenhand.data.cells import Cells, holds_numbers
 from evenhand.data.columns import check_distinct, find_columns, match_columns
 from evenhand.data.features import Feature, FeatureSet
 from evenhand.data.groups import GroupRule
 from evenhand.data.hashing import Keys, row_keys
 from evenhand.data.inputs import as_pandas
-from evenhand.data.numbers import UNCLEAR, Mark, to_numbers
+from evenhand.data.numbers import UNCLEAR, Mark
 from evenhand.errors import unknown_name
 
 _SOURCE = "the new data"
@@ -83,11 +80,6 @@ class Schema:
         if self.id is None or (self.id_is_optional and not match_columns([self.id], frame)):
             return row_keys(self.features(frame))
         ids = frame[_find([self.id], frame)[self.id]]
-        if not holds_numbers(ids) or (np.abs(to_numbers(ids)) >= 1e15).any():
-            # Keys read numbers as floats, in which long ids that are close would become one.
-            cells = Cells(ids)
-            texts = pc.replace_substring_regex(cells.texts, r"^-?\d{16,}$", r"#\0")
-            ids = pd.Series(cells.spread(texts.to_numpy(zero_copy_only=False), None))
         return row_keys(ids.to_frame(self.id))
 
     def _mark(self, frame: pd.DataFrame, column: str) -> Mark:

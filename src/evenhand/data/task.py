@@ -1,6 +1,7 @@
 """A table with its roles settled: what every study starts from."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +12,7 @@ from pandas.util import hash_array
 
 from evenhand.data.cells import Cells, holds_numbers
 from evenhand.data.columns import find_columns, roles
+from evenhand.data.features import choose_features
 from evenhand.data.groups import make_grouping, read_groups
 from evenhand.data.labels import Labels
 from evenhand.data.numbers import Mark, to_numbers
@@ -101,6 +103,16 @@ class Task:
         task = self.take(np.repeat(np.arange(len(count)), count.astype(np.intp)))
         frame = task.frame.assign(**{str(self.options.count): 1})
         return replace(task, frame=frame, sample=replace(task.sample, count=None))
+
+    def with_features(self, keep: Callable[[str], bool] = bool) -> Self:
+        """The task whose features are those to ``keep`` of all that ``--use-sensitive`` gives."""
+        options = replace(self.options, use_sensitive=True)
+        rows_read = len(self.frame) + sum(self.left_out.values())
+        found = choose_features(self.frame, options, self.marks, self.is_test, rows_read)
+        kept = replace(found, features=tuple(f for f in found.features if keep(f.name)))
+        old = self.schema
+        schema = Schema(kept, old.group_rules, old.id, old.id_is_optional, old.decimal)
+        return replace(self, options=options, schema=schema)
 
     def grouping(self, column: str) -> Grouping:
         """Any column as groups, after --unknown, --regroup and --min-group."""

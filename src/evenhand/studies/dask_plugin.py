@@ -10,9 +10,13 @@ from typing import Any
 import cloudpickle
 from distributed import WorkerPlugin
 
-from evenhand.recipes import Recipe
+from evenhand.recipes import Part, Recipe
 from evenhand.studies import workers
 from evenhand.studies.trials import Study
+
+
+def _resolved(part: Part | None) -> Part | None:
+    return replace(part, given=part.source()) if part and part.is_users else part
 
 
 class StudyPlugin(WorkerPlugin):
@@ -20,9 +24,8 @@ class StudyPlugin(WorkerPlugin):
         self.name, self.modules = key, modules
         # The objects travel themselves, since the folder that they were named in stays here.
         recipes = {
-            name: Recipe(*((p and p.is_users and replace(p, given=p.source())) or p for p in parts))
+            name: Recipe(_resolved(recipe.model), _resolved(recipe.method))
             for name, recipe in study.recipes.items()
-            for parts in [(recipe.model, recipe.method)]
         }
         # Opened only once the modules are in place.
         self.study = cloudpickle.dumps(replace(study, recipes=recipes))

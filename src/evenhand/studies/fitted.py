@@ -41,7 +41,7 @@ def task_for(name: str, model: Any, data: Any, options: dict[str, Any]) -> tuple
     loaded = as_task(data, options)
     if loaded.options.score or loaded.options.decision:
         raise InputError("Give existing predictions or a model, not both: leave one out.")
-    task = trainable(loaded, [])
+    task = trainable(loaded, [], is_ranking=not hasattr(model, "predict_proba"))
     if not is_ours:
         return task, Classifier.around(name, model, task)
     if model.table_hash(loaded.frame) == model.trained_on:

@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.data.task import Task
 from evenhand.studies.results import HeldOut
 from evenhand.studies.settings import Settings
-from evenhand.studies.training import with_sensitive_features, without
+from evenhand.studies.training import without
 
 MODELS = ("logistic", "tree(tune=True)", "svm(tune=True)", "mlp(tune=True)")
 METHODS = ("feldman", "calmon", "hardt", "pleiss", "zafar", "celis")
@@ -19,6 +19,8 @@ DEPARTURES = tuple(
         "the network is judged on the same 30% as the other models, and takes its validation rows "
         "from the 70%",
         "above a few thousand rows the SVM's kernel is approximated",
+        "a search picks the parameters with the best Brier score, and on large data runs on a "
+        "part of the training rows",
         "feldman repairs categories as well as numbers",
         "calmon changes the three attributes that say most about the label and least about the "
         "group, and passes the others through",
@@ -31,7 +33,7 @@ DEPARTURES = tuple(
 
 def protocol(task: Task, settings: Settings) -> tuple[Task, Settings]:
     """Complete rows only, the sensitive columns among the features, and one 70/30 split."""
-    task = with_sensitive_features(task.expanded())
+    task = task.expanded().with_features()
     task = without(task, task.X.isna().any(axis=1).to_numpy(), "a missing value, as in the study")
     if settings.folds is None and settings.test_size is None and task.is_test is None:
         settings = replace(settings, test_size=0.3)

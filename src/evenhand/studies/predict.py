@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from evenhand.data.reading import read_chunks, read_table
 from evenhand.errors import InputError
 from evenhand.files import atomic, claim_file
 
+CHUNK_ROWS = 100_000
 _SHEET_ROWS = 1_048_575
 
 
@@ -22,6 +24,7 @@ def predict_file(
     *,
     column: str = "decision",
     sheet: str | None = None,
+    decimal: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, int]:
     """Write the source's columns and the decision; to standard output without ``out``.
@@ -29,7 +32,7 @@ def predict_file(
     Returns how many rows got each decision.
     """
     counts: dict[str, int] = {}
-    chunks = _decided(model, source, column, sheet, counts)
+    chunks = _decided(model, source, column, counts, sheet=sheet, decimal=decimal)
     if out is None:
         _write_text(chunks, sys.stdout, ",")
         return counts
@@ -50,13 +53,13 @@ def predict_file(
 
 
 def _decided(
-    model: Classifier, source: Path, column: str, sheet: str | None, counts: dict[str, int]
+    model: Classifier, source: Path, column: str, counts: dict[str, int], **how: Any
 ) -> Iterator[pd.DataFrame]:
     wanted = [*model.inputs.features, *model.inputs.groups]
     # The user's own model expects numbers as numbers, and only the whole column shows which are.
-    typed = read_table(source, wanted=wanted, sheet=sheet) if model.inputs.given else None
+    typed = read_table(source, wanted=wanted, **how) if model.inputs.given else None
     start = 0
-    for chunk in read_chunks(source, wanted=wanted, sheet=sheet):
+    for chunk in read_chunks(source, wanted=wanted, **how, rows=CHUNK_ROWS):
         if match_columns([column], chunk.columns):
             raise InputError(f"{source.name} has a column {column!r}: name another with --column.")
         rows = chunk if typed is None else typed.iloc[start : start + len(chunk)]

@@ -2,12 +2,10 @@
 
 import inspect
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from evenhand.data.task import Task
 from evenhand.energy import Stopwatch
 from evenhand.errors import InputError
 from evenhand.mitigation import METHODS
@@ -19,7 +17,7 @@ from evenhand.studies.assembly import Assembly
 from evenhand.studies.runner import Progress
 from evenhand.studies.settings import Settings, as_task, sort_keywords
 from evenhand.studies.splits import Split
-from evenhand.studies.training import plan, trainable, with_sensitive_features
+from evenhand.studies.training import plan, trainable
 from evenhand.studies.trials import Fitter, as_failure, limited
 
 ROWS = (1000, 2000, 5000, 10_000, 20_000, 40_000)
@@ -58,7 +56,7 @@ def scale(
             for part in parts
             for each in part.swept()
         ]
-        task = with_sensitive_features(trainable(task, recipes))
+        task = trainable(task, recipes).with_features()
         features = [name for name in task.schema.feature_names if name not in task.protect]
         row_grid = _grid("--rows", rows, ROWS, 20, task.sample.size)
         attribute_grid = _grid("--attributes", attributes, ATTRIBUTES, 2, len(features) + 1)
@@ -102,7 +100,8 @@ def _time_all(
     place = deal(task.sample, settings.seed)
     progress = Progress(len(points) * len(recipes), bool(settings.progress))
     for done, (rows, attributes) in enumerate(points):
-        part = _part(task, hold_out(place, rows / task.sample.size), features[: attributes - 1])
+        part = task.with_features(features[: attributes - 1].__contains__)
+        part = part.take(hold_out(place, rows / task.sample.size))
         study = plan(part, recipes, settings, splits=[Split(0, np.zeros(part.sample.size, bool))])
         fitter = Fitter(study, 0)
         for index, recipe in enumerate(recipes):
@@ -118,13 +117,6 @@ def _time_all(
                 figures = {"seconds": np.median(times), "low": min(times), "high": max(times)}
                 assembly.add({"scaling": [{"method": str(recipe.method)} | at | figures]})
             progress.show(done * len(recipes) + index + 1)
-
-
-def _part(task: Task, rows: np.ndarray, features: list[str]) -> Task:
-    saved = task.schema.to_dict()
-    saved["features"] = [f for f in saved["features"] if f["name"] in features]
-    options = replace(task.options, use_sensitive=False)
-    return replace(task.take(rows), schema=type(task.schema).from_dict(saved), options=options)
 
 
 def _time(fitter: Fitter, recipe: Recipe) -> list[float]:

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from evenhand.checks.associations import leaks
-from evenhand.data.features import choose_features
-from evenhand.data.schema import Schema
 from evenhand.data.task import Task
 from evenhand.errors import InputError
 from evenhand.recipes import Recipe
@@ -21,10 +19,12 @@ from evenhand.studies.splits import FOLDS, Split, make_splits
 from evenhand.studies.trials import Fitter, Study, protected
 
 
-def trainable(task: Task, recipes: Iterable[Recipe]) -> Task:
+def trainable(task: Task, recipes: Iterable[Recipe], *, is_ranking: bool = False) -> Task:
     """The task with counts as rows, and without those whose group a recipe needs and lacks."""
     if task.sample.y is None:
         raise InputError("A model needs true outcomes: name their column with --target.")
+    if not is_ranking and not 0 < task.threshold < 1:
+        raise InputError(f"--threshold is {task.threshold:g}: give a probability, such as 0.5.")
     task = task.expanded()
     needed: dict[str, None] = {}
     for recipe in recipes:
@@ -44,15 +44,6 @@ def without(task: Task, is_out: Bools, reason: str) -> Task:
     if is_out.all():
         raise InputError(f"Every row is left out ({reason}): fill them in.")
     return replace(task.take(~is_out), left_out=task.left_out | {reason: int(is_out.sum())})
-
-
-def with_sensitive_features(task: Task) -> Task:
-    """The task as ``--use-sensitive`` would have loaded it."""
-    options, old = replace(task.options, use_sensitive=True), task.schema
-    rows_read = len(task.frame) + sum(task.left_out.values())
-    features = choose_features(task.frame, options, task.marks, task.is_test, rows_read)
-    schema = Schema(features, old.group_rules, old.id, old.id_is_optional, old.decimal)
-    return replace(task, options=options, schema=schema)
 
 
 def decides_by_group(task: Task, recipe: Recipe) -> bool:

@@ -2,10 +2,15 @@
 
 import os
 import platform
+import shutil
 import signal
 import sys
+import tempfile
+import threading
+import time
 import uuid
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,16 +60,20 @@ class Processes(InProcess):
         super().__init__(study, threads)
         self.slots, self.deaths = slots, (BrokenProcessPool,)
         self.pools: dict[int, Any] = {}
+        # A worker that is killed can't remove its temporary files, which may hold rows.
+        self.scratch = tempfile.TemporaryDirectory(prefix="evenhand-", ignore_cleanup_errors=True)
 
     def submit(self, slot: int, job: Job) -> Future:
         from joblib.externals.loky import ProcessPoolExecutor
 
         if slot not in self.pools:
             env = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-            env["OMP_NUM_THREADS"] = str(self.threads)
+            env |= {"OMP_NUM_THREADS": str(self.threads), "OMP_WAIT_POLICY": "PASSIVE"}
             self.pools[slot] = ProcessPoolExecutor(1, env=env)
             # As a task rather than at start-up, where this process would wait for each in turn.
-            self.pools[slot].submit(_start_worker, self.key, self.study, os.getpid())
+            self.pools[slot].submit(
+                _start_worker, self.key, self.study, os.getpid(), self.scratch.name
+            )
         return self.pools[slot].submit(_run, self.key, job, self.threads)
 
     def replace(self, slot: int) -> None:
@@ -73,22 +82,23 @@ class Processes(InProcess):
     def close(self) -> None:
         for slot in list(self.pools):
             self.replace(slot)
+        self.scratch.cleanup()
 
 
-def _start_worker(key: str, study: Study, parent: int) -> None:
-    import threading
-
+def _start_worker(key: str, study: Study, parent: int, scratch: str) -> None:
     import psutil
 
     def end_with_parent() -> None:
-        try:
-            psutil.Process(parent).wait()
-        finally:
-            os._exit(1)
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=end_with_parent, daemon=True).start()
-    _studies[key] = study
+    tempfile.tempdir, _studies[key] = scratch, study
 
 
 class Cluster(InProcess):
