@@ -134,6 +134,8 @@ class Calmon(Repairer):
         end = plan.end[move[moved]]
         is_positive = rows.y.copy()
         is_positive[moved] = (end % 2 == 1) == self.positive_is_rarer_
+        if is_positive.all() or not is_positive.any():
+            raise InfeasibleError("The map leaves every row with one label: give Calmon more rows.")
         chance = np.bincount(plan.source, plan.chance, len(mass))[row_source].astype(float).round(9)
         self.notes_ += [
             f"Calmon made its cells from {listing(self.attributes_, 30)}, and changed "
@@ -153,8 +155,12 @@ class Calmon(Repairer):
                 raise unknown_name("feature", hidden[0], names, "for Calmon to change")
             names = named
         if not names:
-            raise InputError("Calmon has no attribute to make its cells from: give it a feature.")
-        scales = {n: cells.learn_scale(rows.table[n], label, rows.weight, self.bins) for n in names}
+            raise InputError(
+                "Calmon has 0 feature(s) to make its cells from: give it at least one."
+            )
+        scales = {
+            n: cells.learn_scale(rows.table[n], label, rows.sample_weight, self.bins) for n in names
+        }
         levels = {name: cells.to_levels(rows.table[name], scales[name]) for name in names}
 
         def merit(name: Any) -> tuple[float, str]:

@@ -22,10 +22,11 @@ Scale = dict[str, Any]
 _MOST_LEVELS = 20
 
 
-def learn_scale(column: pd.Series, y: Bools, weight: Floats, bins: int) -> Scale:
+def learn_scale(column: pd.Series, y: Bools, weight: Floats | None, bins: int) -> Scale:
     """Quantile bins for numbers. Categories go in their own order, or else by their label rate."""
     if values.holds_numbers(column):
         return _bins(values.to_numbers(column), weight, bins)
+    weight = np.ones(len(y)) if weight is None else weight
     categories = values.find_categories(column, weight)
     codes = values.to_codes(column, categories)
     pooled = np.minimum(np.arange(len(categories)), _MOST_LEVELS - 1)
@@ -40,16 +41,18 @@ def learn_scale(column: pd.Series, y: Bools, weight: Floats, bins: int) -> Scale
     return {"categories": categories, "level": np.argsort(order)[pooled], "typical": order}
 
 
-def _bins(numbers: Floats, weight: Floats, bins: int) -> Scale:
+def _bins(numbers: Floats, weight: Floats | None, bins: int) -> Scale:
     steps = quantiles(numbers, weight, np.arange(1, bins) / bins)
     finite = np.isfinite(numbers)
     below_top = numbers[finite & (numbers < numbers[finite].max(initial=-np.inf))]
     # An edge at the top value would leave a value that most rows share in one bin with the rest.
     edges = np.unique(np.minimum(steps, below_top.max())) if len(below_top) else np.zeros(0)
-    level = np.searchsorted(edges, numbers)
-    inside = [level == each for each in range(len(edges) + 1)]
-    medians = [quantiles(numbers[rows], weight[rows], np.array([0.5]))[0] for rows in inside]
-    return {"categories": None, "edges": edges, "typical": np.array(medians)}
+    # A bin's median is the column's quantile halfway between those of the bin's edges.
+    mass = np.bincount(
+        np.searchsorted(edges, numbers), finite * (1.0 if weight is None else weight)
+    )
+    middles = (np.cumsum(mass) - mass / 2) / max(mass.sum(), np.finfo(float).tiny)
+    return {"categories": None, "edges": edges, "typical": quantiles(numbers, weight, middles)}
 
 
 def to_levels(column: pd.Series, scale: Scale) -> Ints:

@@ -27,7 +27,7 @@ RATES = {
     if type(metric.formula) is Rate and name != "base_rate"
 }
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 10_000
 
 
 def fit_group_model(X: Any, y: Bools, group: Ints, weight: Floats) -> tuple[Floats, Floats]:
@@ -119,8 +119,8 @@ class Celis(Method):
             joint = self._joint(rows.table, score)
             best = Search(score, joint, *truth).best(self.tau, sample, weight)
             self._require_tau(best)
-            selected = score - self.threshold - joint @ best.prices >= 0
-            self.notes_ += same_answer_note(selected, rows.weight)
+            score = score - joint @ best.prices
+        self.notes_ += same_answer_note(score >= self.threshold, rows.weight)
         self.prices_, self.ratio_ = best.prices, best.ratio
 
     def _require_tau(self, best: Candidate) -> None:

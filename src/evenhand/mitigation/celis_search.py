@@ -22,8 +22,10 @@ class Candidate(NamedTuple):
 
     @property
     def ratio(self) -> float:
-        """The smallest rate over the largest; 0 if that is undefined."""
-        return float(self.rates.min() / self.rates.max()) if self.rates.max() > 0 else 0.0
+        """The smallest rate over the largest: 1 if all are 0, and 0 if one is undefined."""
+        if np.isnan(self.rates).any():
+            return 0.0
+        return float(self.rates.min() / self.rates.max()) if self.rates.any() else 1.0
 
 
 @dataclass(frozen=True)

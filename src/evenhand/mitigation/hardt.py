@@ -12,8 +12,9 @@ from evenhand.mitigation import constraints
 from evenhand.mitigation.constraints import CONSTRAINTS, SYMMETRIC
 from evenhand.mitigation.cutoffs import Curve, group_curves
 from evenhand.mitigation.inputs import Columns, check_choice, check_number
-from evenhand.mitigation.method import PostProcessor, Training
+from evenhand.mitigation.method import Training
 from evenhand.mitigation.notes import same_answer_note
+from evenhand.mitigation.postprocessor import PostProcessor
 from evenhand.stats.predictions import Bools, Floats, Ints
 
 

@@ -55,6 +55,28 @@ def require_columns(table: pd.DataFrame, names: Iterable[Any], purpose: str) -> 
         raise InputError(f"X lacks {listing(absent)}, needed {purpose}: add it to the table.")
 
 
+def frozen_columns(
+    model: Any, table: pd.DataFrame, is_frame: bool, guesses: Sequence[list[Any]]
+) -> tuple[list[Any], bool]:
+    """The columns that a fitted model was trained on, and whether it takes them as a DataFrame.
+
+    Without names, they are the first of ``guesses`` that has the model's width.
+    """
+    if is_frame and hasattr(model, "feature_names_in_"):
+        names = [str(name) for name in model.feature_names_in_]
+        require_columns(table, names, "by the frozen model")
+        return names, True
+    if not hasattr(model, "n_features_in_"):
+        return guesses[0], is_frame
+    for guess in guesses:
+        if len(guess) == model.n_features_in_:
+            return guess, False
+    raise InputError(
+        f"The frozen model was trained on {model.n_features_in_} unnamed columns: give X those, "
+        "in the same order, with only the sensitive columns and the id added."
+    )
+
+
 def factorize(column: pd.Series) -> tuple[Ints, list[Any]]:
     """A code per row (-1 for missing) and the values, in the order of their first rows."""
     if isinstance(column.dtype, pd.CategoricalDtype):

@@ -26,8 +26,11 @@ class Membership(BaseEstimator):
         X = self._with_label(X, y)
         # Where everyone has a group, the largest is what the others leave.
         self.has_remainder_ = bool(member.any(axis=1).all())
+        # The rule only leans on these chances, so a rough estimate serves.
+        quick = {"max_iter": 40, "learning_rate": 0.3, "early_stopping": False}
+        quick = quick if len(X) >= 2000 else {}
         self.models_: list[Any] = [
-            make_model("boosting", seed=self.random_state).fit(X, inside, weight)
+            make_model("boosting", seed=self.random_state, **quick).fit(X, inside, weight)
             if _FEWEST <= inside.sum() <= len(inside) - _FEWEST
             else float(inside.mean())
             for inside in member.T[int(self.has_remainder_) :]

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from evenhand.data.hashing import Keys, draws, row_keys
@@ -129,7 +129,12 @@ class Method(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.string = True  # the estimator's business
+        tags.classifier_tags.poor_score = True  # a constraint can cost any amount of accuracy
+        tags.input_tags.string = True
+        tags.input_tags.allow_nan = self.estimator is None or (
+            isinstance(self.estimator, BaseEstimator)
+            and get_tags(self.estimator).input_tags.allow_nan
+        )
         return tags
 
     # Reading the training rows
@@ -145,6 +150,8 @@ class Method(ClassifierMixin, BaseEstimator):
         self._read_columns(table, is_frame=hasattr(X, "columns"))
         weight = np.ones(len(table))
         if sample_weight is not None:
+            if not np.asarray(sample_weight).any():
+                raise InputError("Every weight is zero: give some rows a weight.")
             weight = checked_weights(sample_weight, len(table))
         kept = weight > 0
         is_positive = self._read_labels(y, weight) if labeled else np.zeros(0, bool)
@@ -168,28 +175,15 @@ class Method(ClassifierMixin, BaseEstimator):
         hidden = self.id_ if self.use_sensitive else self.id_ + self.sensitive_
         self.features_ = [name for name in self.columns_ if name not in hidden]
         if isinstance(self.estimator, FrozenEstimator):
-            self._read_frozen_columns(table)
+            without_id = [name for name in self.columns_ if name not in self.id_]
+            self.features_, self.model_takes_frame_ = inputs.frozen_columns(
+                self.estimator, table, is_frame, [self.features_, without_id, self.columns_]
+            )
         if not self.features_:
             raise InputError(
                 f"X has {self.n_features_in_} feature(s), all of them sensitive or the id: "
                 "add columns for the model to learn from."
             )
-
-    def _read_frozen_columns(self, table: pd.DataFrame) -> None:
-        names = getattr(self.estimator, "feature_names_in_", None)
-        if names is not None and self.is_frame_:
-            self.features_ = [str(name) for name in names]
-            inputs.require_columns(table, self.features_, "by the frozen model")
-        elif width := getattr(self.estimator, "n_features_in_", None):
-            self.model_takes_frame_ = False
-            without_id = [name for name in self.columns_ if name not in self.id_]
-            choices = [c for c in (self.features_, without_id, self.columns_) if len(c) == width]
-            if not choices:
-                raise InputError(
-                    f"The frozen model was trained on {width} unnamed columns: give X those, in "
-                    "the same order, with only the sensitive columns and the id added."
-                )
-            self.features_ = choices[0]
 
     def _read_labels(self, y: Any, weight: Floats) -> Bools:
         codes, self.classes_ = inputs.read_labels(y, len(weight))
@@ -330,33 +324,3 @@ class Method(ClassifierMixin, BaseEstimator):
         if np.any((chance > 0) & (chance < 1)):
             keys = self._keys(rows.table)
             self.notes_ += shared_draws_note(keys, chance, rows.group, rows.weight, self.groups_)
-
-
-class PostProcessor(Method):
-    """A method that adjusts a model's output. A subclass writes ``_adjust`` and ``_decide``."""
-
-    stage = "after"
-    needs_sensitive = True
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, base: Base | None = None) -> Self:
-        """Fit the estimator, then learn the adjustment from its out-of-fold scores.
-
-        A frozen estimator is not refitted, so give it rows that it was not trained on.
-        ``base`` is the estimator's ``Base`` on these same rows, to share among methods.
-        """
-        rows = self._read(X, y, sample_weight)
-        if base is None:
-            base = self._base(rows)
-            scores = base.scores
-        elif len(base.scores) == len(rows.kept):
-            scores = base.scores[rows.kept]
-        else:
-            raise InputError("The base has other rows than X: build it on the same rows.")
-        if not np.isfinite(scores).all():
-            raise InputError("The model gives missing or infinite scores: fix it or its input.")
-        self.estimator_ = base.model
-        self._adjust(rows, scores)
-        return self
-
-    def _adjust(self, rows: Training, scores: Floats) -> None:
-        raise NotImplementedError

@@ -11,7 +11,8 @@ from evenhand.errors import InfeasibleError, InputError
 from evenhand.mitigation import constraints
 from evenhand.mitigation.constraints import CONSTRAINTS, SLACK, label_mass
 from evenhand.mitigation.inputs import Columns, check_choice
-from evenhand.mitigation.method import PostProcessor, Training
+from evenhand.mitigation.method import Training
+from evenhand.mitigation.postprocessor import PostProcessor
 from evenhand.mitigation.scoring import Scoring
 from evenhand.stats.predictions import Floats
 

@@ -31,7 +31,7 @@ def generate_mixture(
     counted: Floats,
     tolerance: float,
     threshold: float = 0.5,
-    max_fits: int = 40,
+    max_fits: int = 50,
 ) -> tuple[Floats, bool]:
     """Find the cheapest lottery among a learner's models that meets a constraint.
 
@@ -84,7 +84,7 @@ class Reduction(Method):
         Or "equalized_odds", "equal_opportunity" or "predictive_equality".
     tolerance : float, default 0.02
         The largest gap allowed between two groups.
-    max_fits : int, default 40
+    max_fits : int, default 50
         The most times that the estimator is trained. Too few cost accuracy, not fairness.
 
     The other parameters are those of :class:`~evenhand.mitigation.method.Method`.
@@ -108,7 +108,7 @@ class Reduction(Method):
         sensitive: Columns,
         constraint: str = "demographic_parity",
         tolerance: float = 0.02,
-        max_fits: int = 40,
+        max_fits: int = 50,
         use_sensitive: bool = False,
         pos_label: Any = None,
         id_column: str | int | None = None,

@@ -11,8 +11,9 @@ from evenhand.mitigation import constraints
 from evenhand.mitigation.constraints import CONSTRAINTS, SYMMETRIC
 from evenhand.mitigation.cutoffs import Curve, group_curves
 from evenhand.mitigation.inputs import Columns, check_choice, check_number
-from evenhand.mitigation.method import PostProcessor, Training
+from evenhand.mitigation.method import Training
 from evenhand.mitigation.notes import same_answer_note
+from evenhand.mitigation.postprocessor import PostProcessor
 from evenhand.models.base import score_kind
 from evenhand.stats.predictions import Bools, Floats
 
@@ -36,7 +37,7 @@ def search_cutoffs(
         return np.full(len(curves), float(center))
     # The best window has some group's rate on one of its edges.
     reachable = [r[(r >= unadjusted.min()) & (r <= unadjusted.max())] for r in rates]
-    edges = np.concatenate([r[:: len(r) // _MOST_WINDOWS + 1] for r in reachable])
+    edges = np.concatenate([_evenly_spaced(r) for r in reachable])
     floors = np.unique(np.r_[edges, edges - tolerance])
     steps = [
         np.minimum(
@@ -47,14 +48,21 @@ def search_cutoffs(
     ]
     gaps = np.ptp([rate[step] for rate, step in zip(rates, steps, strict=True)], axis=0)
     costs = sum(curve.costs(threshold)[step] for curve, step in zip(curves, steps, strict=True))
-    changed = sum(c.selected.sum(axis=1)[s] for c, s in zip(curves, steps, strict=True))
-    best = np.lexsort([changed, costs, np.maximum(gaps, tolerance + 1e-9)])[0]
-    return np.array(
+    cutoffs = np.array(
         [
-            center if step[best] == start else curve.cutoffs[step[best]]
+            np.where(step == start, center, curve.cutoffs[step])
             for curve, step, start in zip(curves, steps, starts, strict=True)
         ]
     )
+    widths = np.abs(cutoffs - center).sum(axis=0)
+    return cutoffs[
+        :, np.lexsort([widths, np.round(costs, 6), np.maximum(gaps, tolerance + 1e-9)])[0]
+    ]
+
+
+def _evenly_spaced(rates: Floats) -> Floats:
+    positions = np.linspace(0, len(rates) - 1, min(len(rates), _MOST_WINDOWS))
+    return rates[positions.round().astype(int)]
 
 
 class RejectOption(PostProcessor):
