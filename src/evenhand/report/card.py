@@ -22,7 +22,8 @@ def model_card(facts: Facts) -> str:
     source = f"{data['name']} (hash {settings['data_hash']}){f', from {credit}' if credit else ''}."
     details = [
         f"Recipe: {facts.recipe}, a binary classifier for tabular data.",
-        f"Evaluated on {settings['created'][:10]} with evenhand {settings['versions'].get('evenhand')}.",
+        f"Evaluated on {settings['created'][:10]} with evenhand "
+        f"{settings['versions'].get('evenhand')}.",
         f"Features: {', '.join(data['features'] or ['not known'])}.",
         *summary.terms,
     ]

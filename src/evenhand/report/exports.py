@@ -172,7 +172,8 @@ def hiring_workbook(facts: Facts) -> bytes:
     if facts.table("hiring_reversals"):
         sheets["Reversals"] = _values(facts, "hiring_reversals")
     about = [
-        f"{facts.data['name']}, {facts.data['rows']:,} rows, audited on {facts.settings['created'][:10]}.",
+        f"{facts.data['name']}, {facts.data['rows']:,} rows, audited on "
+        f"{facts.settings['created'][:10]}.",
         f"The good outcome is {facts.settings['options'].get('favorable')}.",
         "An impact ratio is a group's rate over the highest group's, however small, unless "
         "--min-group leaves it out.",

@@ -121,20 +121,21 @@ def _tallies(facts: Facts) -> list[Ruling]:
 
 
 def _headlines(facts: Facts) -> list[Headline]:
-    shown = facts.measured("accuracy", "roc_auc", "precision", "recall", "selection_rate")[:4]
-    remarks = {name: METRICS[name].meaning for name in shown}
-    if "accuracy" in shown:
-        commoner = w.percent(facts.data["majority_accuracy"])
-        remarks["accuracy"] = f"Always giving the commoner answer has {commoner}."
-    headlines = [Headline(METRICS[m].title, figure(facts.get(m)), remarks[m]) for m in shown]
-    metric = _GAPS[0] if facts.favorable is None else "impact_ratio"
-    label = "Parity difference" if facts.favorable is None else "Lowest impact ratio"
-    meaning = METRICS[metric].meaning if facts.favorable is None else "1 means equal rates."
-    return headlines + [
+    gap, label, meaning = _GAPS[0], "Parity gap", METRICS[_GAPS[0]].meaning
+    if facts.favorable is not None:
+        gap, label = "impact_ratio", "Impact ratio"
+        meaning = "The lowest group's rate of good decisions over the best; 1 is equal."
+    gaps = [
         Headline(f"{label} by {column}", figure(found), meaning)
-        for column in facts.columns[: 4 - len(headlines)]
-        if (found := facts.get(metric, column))
+        for column in facts.columns[:2]
+        if (found := facts.get(gap, column))
     ]
+    shown = facts.measured("accuracy", "roc_auc", "precision", "recall", "selection_rate")
+    remarks = {name: METRICS[name].meaning for name in shown}
+    commoner = w.percent(facts.data["majority_accuracy"])
+    remarks["accuracy"] = f"Always giving the commoner answer has {commoner}."
+    levels = [Headline(METRICS[m].title, figure(facts.get(m)), remarks[m]) for m in shown]
+    return levels[: 4 - len(gaps)] + gaps
 
 
 def _groups_table(facts: Facts) -> Table | None:
@@ -149,13 +150,15 @@ def _groups_table(facts: Facts) -> Table | None:
             beyond.append(f"By {column} ({len(groups):,} groups), the parity difference is {gap}.")
             continue
         room -= len(groups)
+        lines += [[column]] * (len(facts.columns) > 1)
         lines += [
             [row["group"], *(figure(facts.get(m, column, row["group"])) for m in metrics)]
             for row in groups
         ]
     if not lines and not beyond:
         return None
-    return Table("Groups", ["Group", *titles(metrics)], lines, " ".join(beyond))
+    first = facts.columns[0] if len(facts.columns) == 1 else "Group"
+    return Table("Groups", [first, *titles(metrics)], lines, " ".join(beyond))
 
 
 def recipes_table(facts: Facts) -> Table:

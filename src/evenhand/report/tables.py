@@ -60,12 +60,13 @@ def number(text: str) -> Cell:
     return Cell(text, is_number=True)
 
 
-def figure(found: Row, write: Format | None = None, tone: str = "") -> Cell:
+def figure(found: Row, write: Format | None = None) -> Cell:
     """A value over its interval. One that was not measured is a dash."""
     if not found:
         return number("–")
     write = write or format_of(found["metric"])
-    return Cell(write(found["value"]), span(found, write), tone, is_number=True)
+    interval = span(found, write) if found["low"] != found["high"] else ""
+    return Cell(write(found["value"]), interval, is_number=True)
 
 
 def titles(metrics: Iterable[str]) -> list[str]:

@@ -58,9 +58,7 @@ def _print_findings(console: Console, summary: Summary) -> None:
 
 
 def _print_figures(console: Console, summary: Summary) -> None:
-    # The table below shows the rates that the third and fourth would.
-    is_judged = any(each.label == "Accuracy" for each in summary.headlines)
-    for each in summary.headlines[: 2 if is_judged else None]:
+    for each in summary.headlines:
         remark = f" {each.remark}" if each.label == "Accuracy" else ""
         console.print(_text(f"{each.label} ") + _cell(each.figure) + _text(f".{remark}"))
     if table := summary.table:
@@ -68,26 +66,35 @@ def _print_figures(console: Console, summary: Summary) -> None:
             console.print(_grid(table, console.width))
         if table.note:
             console.print(_text(table.note, "dim"))
-    console.print()
+    if summary.terms:
+        console.print()
 
 
 def _grid(table: Table, width: int) -> Grid:
-    cells = [[_cell(cell, is_tight=True) for cell in row] for row in table.rows]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
-    if sum(widths[1:]) + min(widths[0], 28) + 2 * (len(widths) - 1) > width:
+    rows = [row for row in table.rows if len(row) > 1]
+    columns = [
+        [_cell(cell, is_tight=True) for cell in column] for column in zip(*rows, strict=True)
+    ]
+
+    def widths() -> list[int]:
+        """A title may wrap, but not within a word."""
+        words = [max(map(len, title.split()), default=0) for title in table.header]
+        return [max(w, *(c.cell_len for c in cs)) for w, cs in zip(words, columns, strict=True)]
+
+    gaps = 2 * (len(columns) - 1)
+    if sum(widths()[1:]) + min(widths()[0], 24) + gaps > width:
         # Too tight for every interval: the first figure keeps its own.
-        for row, own in zip(cells, table.rows, strict=True):
-            row[2:] = [_text(cell.text, _COLORS[cell.tone]) for cell in own[2:]]
+        for index in range(2, len(columns)):
+            columns[index] = [_text(row[index].text, _COLORS[row[index].tone]) for row in rows]
+    roomy = [max(len(title), least) for title, least in zip(table.header, widths(), strict=True)]
+    chosen = roomy if sum(roomy) + gaps <= width else widths()
     grid = Grid(box=None, pad_edge=False, header_style="dim")
-    for title, is_number in zip(table.header, table.numeric, strict=True):
-        grid.add_column(
-            _text(title),
-            justify="right" if is_number else "left",
-            no_wrap=is_number,
-            overflow="fold",
-        )
-    for row in cells:
-        grid.add_row(*row)
+    grid.add_column(_text(table.header[0]), overflow="fold")
+    for title, is_number, own in list(zip(table.header, table.numeric, chosen, strict=True))[1:]:
+        grid.add_column(_text(title), justify="right" if is_number else "left", width=own)
+    filled = zip(*columns, strict=True)
+    for row in table.rows:
+        grid.add_row(*(next(filled) if len(row) > 1 else [_text(f"By {row[0]}:", "bold")]))
     return grid
 
 

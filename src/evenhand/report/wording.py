@@ -65,7 +65,7 @@ def decimal(value: float | None) -> str:
 
 
 def signed(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:+z.3f}"
+    return UNDEFINED if value is None else f"{value:+z.3f}".replace("+0.000", "0.000")
 
 
 def percent(value: float | None) -> str:
@@ -77,7 +77,7 @@ def percent(value: float | None) -> str:
 
 def change(value: float | None) -> str:
     """A difference between shares, in percentage points."""
-    return UNDEFINED if value is None else f"{100 * value:+z.1f}"
+    return UNDEFINED if value is None else f"{100 * value:+z.1f}".replace("+0.0", "0.0")
 
 
 def points(value: float) -> str:

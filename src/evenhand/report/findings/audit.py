@@ -53,7 +53,8 @@ def accuracy(facts: Facts) -> Found:
     finding = Finding(
         "accuracy",
         f"Accuracy is {how} than always giving the commoner answer.",
-        f"It is {percent(found['value'])} against {percent(commoner)}, on {count(found['n'])} rows.",
+        f"It is {percent(found['value'])} against {percent(commoner)}, on "
+        f"{count(found['n'])} rows.",
         f"95% interval: {span(found, percent)}.",
         command(facts, "compare", model=["logistic", "forest", "boosting"], method="none")
         if is_trained

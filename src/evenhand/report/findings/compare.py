@@ -72,7 +72,7 @@ def _choice(facts: Facts) -> Found:
         f"Its accuracy is {percent(found['value'])}; always giving the commoner answer has "
         f"{percent(commoner)}.",
         f"95% interval: {span(found, percent)}"
-        + (f", which also holds {joined(rivals, 3)}." if rivals else "."),
+        + (f". Within it too: {joined(rivals, 3)}." if rivals else "."),
         command(facts, "fit", model=nameable(best), require=rules)
         if rules
         else _audit(facts, best),
@@ -131,26 +131,29 @@ def _prices(facts: Facts) -> Found:
 
 
 def _leveling_down(facts: Facts) -> Found:
-    losses = []
+    losses: list[Row] = []
     for recipe in dict.fromkeys(row["recipe"] for m in NOTIONS for row in _gains(facts, m)):
         rows = facts.differences(recipe, "favorable_rate", facts.protected)
         searches = len(rows) * (len(facts.recipes) - 1)
         lost = [row for row in rows if row["value"] < 0 and is_clear(row, searches)]
-        if lost and not any(row["low"] > 0 for row in rows):
-            losses.append(min(lost, key=lambda row: row["value"]))
+        gain = max((row["value"] for row in rows if row["low"] > 0), default=0)
+        worst = min(lost, key=lambda row: row["value"], default=None)
+        if worst and gain < -worst["value"] / 5:
+            losses.append(worst | {"gain": gain})
     if losses:
         losses.sort(key=lambda row: row["value"])
         worst, names = losses[0], [row["recipe"] for row in losses]
+        gains = f"clearly gains{f' over {points(gain)}' if (gain := worst['gain']) else ''}"
         finding = Finding(
             "leveling_down",
-            f"{joined(names, 3)} {'levels' if len(names) == 1 else 'level'} down: no group "
-            "clearly gains.",
+            f"{joined(names, 3)} {'narrows' if len(names) == 1 else 'narrow'} the gap mostly by "
+            "leveling down.",
             f"With {worst['recipe']}, good decisions for {quoted(worst['group'])} fall by "
-            f"{points(worst['value'])}.",
+            f"{points(worst['value'])}, and no group {gains}.",
             f"95% interval: {span(worst, change)} points.",
             _audit(facts, worst["recipe"]),
         )
-        yield 65, finding
+        yield 72, finding
 
 
 def _side_effects(facts: Facts) -> Found:
@@ -174,7 +177,7 @@ def _side_effects(facts: Facts) -> Found:
 def failures(facts: Facts) -> Found:
     if rows := facts.table("failures"):
         names, is_timed = list(dict.fromkeys(row["recipe"] for row in rows)), facts.kind == "scale"
-        reason = rows[0]["reason"]
+        reason = rows[0]["reason"].removesuffix(".") + "."
         finding = Finding(
             "failures",
             f"{joined(names, 3)} failed{' at some sizes' * is_timed}.",

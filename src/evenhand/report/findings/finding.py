@@ -15,6 +15,7 @@ LARGE_GAP, LARGE_BETWEEN_RARE = 0.05, 0.01
 LARGE_CHANGE = 0.02
 # The clearest pair is among the groups with the highest and the lowest bounds.
 _CANDIDATES = 50
+_MUCH_THE_SAME = 0.6
 
 
 @dataclass(frozen=True)
@@ -49,26 +50,29 @@ class ClearGap:
 
 
 def clear_gap(rates: list[Row], searches: int) -> ClearGap | None:
-    """The surest large gap between two groups' rates, if chance can't explain it.
+    """A large gap between two groups' rates, if chance can't explain it.
 
     The bound holds for every pair in each of ``searches`` such sets at once (Bonferroni).
     """
     if len(rates) < 2:
         return None
-    value, low, high = np.array([(r["value"], r["low"], r["high"]) for r in rates]).T
+    value, low, high = (np.array([r[key] for r in rates]) for key in ("value", "low", "high"))
     # Wilson's interval gives back the effective size, which allows for weights and persons.
     bound = np.where(value < 0.5, high, low)
     size = Z**2 * bound * (1 - bound) / np.maximum((value - bound) ** 2, 1e-18)
     pairs = len(rates) * (len(rates) - 1) / 2
     strict = guarded(value, size, ALPHA / (searches * pairs))
-    top, bottom = np.argsort(-strict.low)[:_CANDIDATES, None], np.argsort(strict.high)[:_CANDIDATES]
+    top = np.argsort(-strict.low)[:_CANDIDATES, None]
+    bottom = np.argsort(strict.high)[:_CANDIDATES]
     gap = difference(strict.at(top), strict.at(bottom))
     is_lopsided = (value[bottom] < 0.8 * value[top]) | (1 - value[top] < 0.8 * (1 - value[bottom]))
     is_large = gap.value >= np.where(is_lopsided, LARGE_BETWEEN_RARE, LARGE_GAP)
     sure = np.where(is_large, gap.low, 0)
-    i, j = np.unravel_index(sure.argmax(), sure.shape)
-    if not sure[i, j] > 0:
+    if not sure.max() > 0:
         return None
+    # Of gaps of much the same size, the one between the largest groups concerns the most people.
+    people = np.where(sure >= _MUCH_THE_SAME * sure.max(), np.minimum(size[top], size[bottom]), 0)
+    i, j = np.unravel_index((people + sure).argmax(), sure.shape)
     return ClearGap(rates[top[i, 0]], rates[bottom[j]], float(sure[i, j]))
 
 

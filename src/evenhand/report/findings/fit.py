@@ -6,6 +6,7 @@ from evenhand.data.bundled import BUNDLED
 from evenhand.report.commands import again, line, repeat
 from evenhand.report.facts import Facts
 from evenhand.report.findings import audit, gaps
+from evenhand.report.findings.compare import NOTIONS
 from evenhand.report.findings.finding import Finding, Found, is_clear
 from evenhand.report.wording import (
     Row,
@@ -16,6 +17,7 @@ from evenhand.report.wording import (
     points,
     quoted,
     sentence,
+    signed,
     span,
 )
 
@@ -25,7 +27,7 @@ def find(facts: Facts) -> Found:
     if not facts.settings["delivered"]:
         yield from _refusal(facts)
         return
-    for each in (_delivery, audit.accuracy, _price, _shifts):
+    for each in (_delivery, audit.accuracy, _price, _shifts, _side_effect):
         yield from each(facts)
     ruled = {verdict["attribute"] for verdict in facts.report.verdicts}
     free = [column for column in facts.columns if column not in ruled]
@@ -110,6 +112,22 @@ def _shifts(facts: Facts) -> Found:
     yield 70, finding
 
 
+def _side_effect(facts: Facts) -> Found:
+    rows = [facts.difference(facts.recipe, m, column) for m in NOTIONS for column in facts.columns]
+    if worse := [row for row in rows if is_clear(row, len(rows)) and row["value"] > 0]:
+        row = max(worse, key=lambda row: row["low"])
+        metric, attribute = row["metric"], row["attribute"]
+        after = facts.get(metric, attribute)["value"]
+        finding = Finding(
+            "side_effect",
+            f"It widens the {NOTIONS[metric]} by {attribute}.",
+            f"That goes from {decimal(after - row['value'])} to {decimal(after)}.",
+            f"95% interval of the change: {span(row, signed)}.",
+            _compare(facts),
+        )
+        yield 65, finding
+
+
 def _refusal(facts: Facts) -> Found:
     for verdict in (v for v in facts.report.verdicts if v["verdict"] != "pass"):
         rule, attribute = verdict["rule"], verdict["attribute"]
@@ -118,7 +136,7 @@ def _refusal(facts: Facts) -> Found:
             verdict["verdict"] == "fail",
         )
         scope = f" by {attribute}" if attribute and "[" not in rule else ""
-        title = f"No model is delivered: {rule}{scope} {'fails' if is_failed else 'is not shown'}."
+        title = f"No model is delivered: {rule}{scope} {'fails' if is_failed else 'is unproven'}."
         if not advice:
             title = "No model is delivered: it would be of no use."
             detail = sentence(verdict["reason"] or "it gives nearly everyone the same answer")
@@ -142,7 +160,7 @@ def _refusal(facts: Facts) -> Found:
                 "within_reach",
                 f"A bound of {bound:g}{scope} is within reach.",
                 f"This model would have passed {looser}.",
-                "That is a forecast: a bound chosen after seeing these rows is best checked on new ones.",
+                "That bound was chosen after seeing these rows, so check it on new ones.",
                 repeat(facts, require=rules),
             )
             yield 80, finding

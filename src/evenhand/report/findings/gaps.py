@@ -111,7 +111,7 @@ def _reversal(facts: Facts, attribute: str) -> Found:
     if rows:
         row = max(rows, key=lambda row: (row["by"] is None, row["difference"]))
         by = facts.settings["by"]
-        certainty = "It shows in every part, or is beyond chance over the parts together."
+        certainty = f"That lead shows in every {by}, or is beyond chance."
         yield 59, Finding(
             "reversal",
             f"The pooled gap by {attribute} turns around within {by}.",

@@ -42,7 +42,7 @@ def _growth(facts: Facts) -> Found:
         row = max(rows, key=lambda row: row["exponent"])
         finding = Finding(
             "growth",
-            f"Of the methods that clearly slow down with more {axis}, {row['method']} does so fastest.",
+            f"With more {axis}, {row['method']} has the steepest clear growth.",
             f"Twice the {axis} take it {2 ** row['exponent']:.1f} times as long (exponent "
             f"{row['exponent']:.2f}).",
             f"95% interval of the exponent: {span(row | {'value': 0}, '{:.2f}'.format)}.",

@@ -25,7 +25,7 @@ PLOTS: dict[str, Callable[..., Iterator[Panel]]] = {
 }
 
 
-def panels(facts: Facts, *names: str, **options: Any) -> list[Panel]:
+def panels_of(facts: Facts, *names: str, **options: Any) -> list[Panel]:
     """The panels of these plots that have something to show."""
     return [
         panel for name in names for panel in PLOTS[name](facts, **options) if has_content(panel)
@@ -36,8 +36,8 @@ def draw(report: Report, name: str, **options: Any) -> "Figure":
     from evenhand.report.plots.canvas import figure_of, own_style
 
     facts = Facts(report)
-    if name not in PLOTS or not panels(facts, name):
-        available = listing((known for known in PLOTS if panels(facts, known)), len(PLOTS))
+    if name not in PLOTS or not panels_of(facts, name):
+        available = listing((known for known in PLOTS if panels_of(facts, known)), len(PLOTS))
         raise InputError(f"This report has no plot {name!r}: choose from {available}.")
     takes = list(inspect.signature(PLOTS[name]).parameters)[1:]
     for option in options:
@@ -45,7 +45,7 @@ def draw(report: Report, name: str, **options: Any) -> "Figure":
             raise InputError(f"The plot {name!r} takes no options: leave {option} out.")
         if option not in takes:
             raise unknown_name("option", option, takes, f"of the plot {name!r}")
-    if not (found := panels(facts, name, **options)):
+    if not (found := panels_of(facts, name, **options)):
         raise InputError(f"The plot {name!r} has nothing to show with these options: change them.")
     with own_style():
         return figure_of(found)

@@ -18,14 +18,14 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from evenhand.report.plots.lettering import SIZE, Box, free_place, shortened, width, wrapped
-from evenhand.report.plots.panels import GRAY, INK, Chart, Dots, Panel, Scale, Series
+from evenhand.report.plots.axis import Axis
+from evenhand.report.plots.lettering import SIZE, Box, placed, shortened, width, wrapped
+from evenhand.report.plots.panels import GRAY, INK, Chart, Dots, Panel, Series
 from evenhand.report.wording import visible
 
-WIDTH, _GUTTER, _LINE, _CHART_HEIGHT = 360.0, 24.0, 13.0, 205.0
+WIDTH, _GUTTER, _LINE, _CHART_HEIGHT = 360.0, 24.0, 13.0, 220.0
 _GRID, _SOFT = "#e3e6eb", "#525c6b"
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "evenhand"}
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -36,7 +36,7 @@ def own_style() -> Iterator[None]:
     """Matplotlib's defaults, whatever the user has set; their settings return afterwards."""
     usual: Any = matplotlib.rcParamsDefault
     current = dict.items(matplotlib.rcParams)
-    changed = {
+    changed: Any = {
         k: usual[k] for k, v in current if k not in ("backend", "interactive") and v != usual[k]
     }
     with matplotlib.rc_context(changed | _STYLE), warnings.catch_warnings():
@@ -80,67 +80,23 @@ def figure_of(panels: Sequence[Panel], columns: int = 2) -> Plot:
 
 
 def inline_svg(panel: Panel, name: str) -> str:
-    """One panel for a page: no prolog, no styles of its own, and ids that start with ``name``."""
+    """One panel for a page: no prolog, size or fonts of its own, and ids that start with a name."""
     svg = _svg(figure_of([panel]))
-    svg = re.sub(
-        r"<style.*?</style>| (?:width|height)=\"[\d.]+pt\"",
-        "",
-        svg[svg.index("<svg") :],
-        count=3,
-        flags=re.S,
-    )
+    svg = re.sub(r"<style.*?</style>|(?<=>)\s*\n\s*(?=<)", "", svg[svg.index("<svg") :])
 
     def tidy(tag: re.Match[str]) -> str:
-        own = re.sub(
-            r'( id="|href="#|url\(#)', rf"\1{name}-", re.sub(r'^<g id="[^"]*"', "<g", tag[0])
-        )
-        return re.sub(
-            r"(\.\d\d)\d+",
-            r"\1",
-            re.sub(r"; font-family: [^;\"]*|\s*\n", " ", own).replace("  ", " "),
-        )
+        own = re.sub(r'(?<=^<g) id="[^"]*"|; font-family: [^;"]*| \w+="[\d.]+pt"', "", tag[0])
+        own = re.sub(r'( id="|href="#|url\(#)', rf"\1{name}-", " ".join(own.split()))
+        return re.sub(r"(\.\d\d)\d+", r"\1", own)
 
-    return re.sub(r"<[^>]+>", tidy, re.sub(r">\s*\n\s*<", "><", svg))
+    # Users' text lies between the tags, and is left alone.
+    return re.sub(r"<[^>]+>", tidy, svg)
 
 
 def _svg(figure: Figure) -> str:
     out = io.StringIO()
     FigureCanvasSVG(figure).print_svg(out, metadata=_NO_METADATA)
     return out.getvalue()
-
-
-class _Axis:
-    """A scale fitted to its values, and where a value falls between two edges."""
-
-    def __init__(self, scale: Scale, values: Sequence[Any], start: float, end: float) -> None:
-        self.scale, self.start, self.end = scale, start, end
-        known = [v for v in (*values, *scale.include, *(scale.guide or ())[:1]) if v is not None]
-        self.is_log = scale.is_log and any(v > 0 for v in known)
-        placed = [math.log10(v) for v in known if v > 0] if self.is_log else known
-        low, high = min(placed), max(placed)
-        pad = 0.04 * (high - low) if high - low > 1e-9 else 0.1
-        self.low, self.high = low - pad, high + pad
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        return (10**self.low, 10**self.high) if self.is_log else (self.low, self.high)
-
-    def place(self, value: float) -> float:
-        value = math.log10(max(value, self.limits[0])) if self.is_log else value
-        return self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start)
-
-    def ticks(self, most: int) -> list[tuple[float, str]]:
-        low, high = self.limits
-        values = list(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high))
-        if self.is_log and high > 8 * low:
-            decades = range(math.floor(self.low), math.ceil(self.high) + 1)
-            steps = (1, 3) if self.high - self.low < most / 2 else (1,)
-            values = [step * 10.0**decade for decade in decades for step in steps]
-        values = [round(float(v), 14) for v in values if low <= v <= high]
-        values = values[:: math.ceil(len(values) / (most + 1)) or 1]
-        texts = [re.sub(r"(\.\d*?)0+(?!\d)", r"\1", self.scale.write(v)) for v in values]
-        texts = [re.sub(r"\.(?!\d)|^\+(?=0\.?$)", "", text) for text in texts]
-        return list({text: (v, text) for v, text in zip(values, texts, strict=True)}.values())
 
 
 class _Sheet:
@@ -156,10 +112,9 @@ class _Sheet:
 
     def text(self, x: float, y: float, text: str, align: str = "left", **style: Any) -> None:
         """``y`` is the middle of the line."""
-        style = {"size": SIZE, "color": INK} | style
-        self.figure.text(
-            x, y + 0.35 * style["size"], text, ha=align, transform=self.points, parse_math=False, **style
-        )  # fmt: skip
+        own: dict[str, Any] = {"size": SIZE, "color": INK, "ha": align} | style
+        baseline = y + 0.35 * own["size"]
+        self.figure.text(x, baseline, text, transform=self.points, parse_math=False, **own)
 
     def strokes(self, segments: Sequence[Box], is_data: bool = True, **style: Any) -> None:
         """Many straight lines as one artist."""
@@ -180,13 +135,15 @@ class _Sheet:
             self.text(0, 8 + 15 * index, line, size=SIZE + 1, weight="bold")
         return 15.0 * len(lines) + 9
 
-    def frame(self, x: _Axis, top: float, bottom: float, y_limits: tuple[float, float]) -> float:
+    def frame(self, x: Axis, top: float, bottom: float, y_limits: tuple[float, float]) -> float:
         """Set the axes, with the grid, numbers, guide and label of x. Returns the lower edge."""
         self.box = (x.start, top, x.end, bottom)
         if x.is_log:
             self.axes.set_xscale("log")
         self.axes.set(xlim=x.limits, ylim=y_limits)
-        ticks = x.ticks(5 if x.end - x.start > 240 else 3)
+        ticks = next(
+            (t for most in (6, 5, 4, 3) if x.has_room(t := x.ticks(most))), None
+        ) or x.ticks(2)
         grid = [(value, y_limits[0], value, y_limits[1]) for value, _ in ticks]
         self.strokes(grid, color=_GRID, lw=0.8, zorder=0)
         for value, text in ticks:
@@ -208,10 +165,10 @@ class _Sheet:
         top = y = self.heading(panel.title)
         lines = [dot for dot in panel.dots if dot.figure is not None]
         figures = [dot.figure or {} for dot in lines]
-        room = min(max(width(visible(dot.label)) for dot in lines), 150)
+        room = min(max(width(visible(dot.label)) for dot in panel.dots), 144)
         texts = [panel.x.write(figure["value"]) if figure else "–" for figure in figures]
         values = [f.get(key) for f in figures for key in ("value", "low", "high")]
-        x = _Axis(panel.x, values, room + 10, WIDTH - max(map(width, texts)) - 10)
+        x = Axis(panel.x, values, room + 10, WIDTH - max(map(width, texts)) - 10)
         marks: dict[str, list[tuple[Any, ...]]] = {}
         remaining = iter(texts)
         for dot in panel.dots:
@@ -219,7 +176,7 @@ class _Sheet:
                 y += 5 * (y > top)
                 backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
                 label = shortened(visible(dot.label), WIDTH * 0.85)
-                style = {"bbox": backing} if width(label) > room * 0.85 else {}
+                style: dict[str, Any] = {"bbox": backing} if width(label) > room * 0.85 else {}
                 self.text(0, y + 8, label, weight="bold", color=_SOFT, **style)
                 y += 17
                 continue
@@ -247,10 +204,10 @@ class _Sheet:
         )
         top += 16
         every = [point for series in panel.series for point in series.points]
-        y = _Axis(panel.y, [v for p in every for v in (p.y, *p.y_span)], top + _CHART_HEIGHT, top)
-        ticks = y.ticks(5)
+        y = Axis(panel.y, [v for p in every for v in (p.y, *p.y_span)], top + _CHART_HEIGHT, top)
+        ticks = y.ticks(6)
         left = max((width(text, SIZE - 1) for _, text in ticks), default=0) + 6
-        x = _Axis(panel.x, [v for p in every for v in (p.x, *p.x_span)], left, WIDTH - 12)
+        x = Axis(panel.x, [v for p in every for v in (p.x, *p.x_span)], left, WIDTH - 12)
         if y.is_log:
             self.axes.set_yscale("log")
         bottom = self.frame(x, top, y.start, y.limits)
@@ -260,8 +217,14 @@ class _Sheet:
             self.text(left - 5, y.place(value), text, "right", size=SIZE - 1, color=_SOFT)
         for series in panel.series:
             self.series(series)
-        places = [(x.place(p.x), y.place(p.y), p.label) for p in every if p.label]
-        self.labels(places)
+        places = [(x.place(p.x), y.place(p.y), p.label) for p in every]
+        joined = [s.points for s in panel.series if s.style == "line"]
+        paths = [[(x.place(p.x), y.place(p.y)) for p in points] for points in joined]
+        leaders = []
+        for text, at, middle, align, leader in placed(places, paths, self.box):
+            self.text(at, middle, text, align, size=SIZE - 1)
+            leaders.append(leader)
+        self.strokes(leaders, False, color=GRAY, lw=0.6)
         return bottom
 
     def series(self, series: Series) -> None:
@@ -274,7 +237,7 @@ class _Sheet:
             return
         bars = [(p.x, p.y_span[0], p.x, p.y_span[1]) for p in points]
         bars += [(p.x_span[0], p.y, p.x_span[1], p.y) for p in points]
-        self.strokes([bar for bar in bars if None not in bar], color=color, lw=1, alpha=0.4)
+        self.strokes([bar for bar in bars if None not in bar], color=color, lw=1, alpha=0.3)
 
     def legend(self, series: list[Series], y: float) -> float:
         x, named = 0.0, [each for each in series if each.label and each.points]
@@ -287,25 +250,6 @@ class _Sheet:
             self.text(x + 22, y + 3, label, size=SIZE - 1)
             x += 32 + width(label, SIZE - 1)
         return y + (_LINE + 5) * bool(named)
-
-    def labels(self, places: list[tuple[float, float, str]]) -> None:
-        taken: list[Box] = [(x - 4, y - 4, x + 4, y + 4) for x, y, _ in places]
-        leaders = []
-        for x, y, label in places:
-            text = shortened(visible(label), WIDTH / 2)
-            if box := free_place(x, y, text, taken, self.box):
-                taken.append(box)
-                middle = (box[1] + box[3]) / 2
-                anchor = (
-                    (box[0], "left")
-                    if box[0] > x
-                    else (box[2], "right")
-                    if box[2] < x
-                    else (x, "center")
-                )
-                self.text(anchor[0], middle, text, anchor[1], size=SIZE - 1)
-                leaders.append((x, y, anchor[0], min(max(y, box[1] + 1), box[3] - 1)))
-        self.strokes(leaders, False, color=GRAY, lw=0.6)
 
 
 def _line_style(series: Series) -> dict[str, Any]:

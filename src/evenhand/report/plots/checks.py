@@ -20,7 +20,7 @@ from evenhand.report.plots.panels import (
 )
 from evenhand.stats.metrics import METRICS
 
-MOST_FEATURES, _MOST_CURVES = 15, 6
+MOST_FEATURES, _MOST_CURVES = 15, 3
 _NO_CHANGE = Scale(w.change, guide=(0, "no change"))
 
 
@@ -50,8 +50,9 @@ def roc(facts: Facts) -> Iterator[Panel]:
 
 def _in_use(facts: Facts, x: str, y: str) -> list[Series]:
     across, up = (facts.get(name).get("value") for name in (x, y))
-    is_known = across is not None and up is not None
-    return [Series("The decisions", [Point(across, up)], PLAIN, "marks")] if is_known else []  # type: ignore[arg-type]
+    if across is None or up is None:
+        return []
+    return [Series("The decisions", [Point(across, up)], PLAIN, "marks")]
 
 
 def _precision_chart(facts: Facts, title: str, more: list[Series]) -> Iterator[Panel]:
@@ -62,7 +63,8 @@ def _precision_chart(facts: Facts, title: str, more: list[Series]) -> Iterator[P
 
 def precision_recall(facts: Facts) -> Iterator[Panel]:
     if base := facts.get("base_rate"):
-        title = f"Precision and recall, average {w.decimal(facts.get('average_precision').get('value'))}"
+        average = facts.get("average_precision").get("value")
+        title = f"Precision and recall, average {w.decimal(average)}"
         yield from _precision_chart(
             facts, title, [_guide("Guessing", base["value"], base["value"])]
         )
@@ -71,7 +73,7 @@ def precision_recall(facts: Facts) -> Iterator[Panel]:
 def threshold(facts: Facts) -> Iterator[Panel]:
     if not (row := facts.first("threshold")):
         return
-    target, title = row["target_precision"], "The threshold for the target precision"
+    target, title = row["target_precision"], "Precision at each level of recall"
     more = [_guide(f"Target, {100 * target:g}%", target, target)]
     if row["precision"] is not None and row["recall"] is not None:
         spans = ((row[f"{name}_low"], row[f"{name}_high"]) for name in ("recall", "precision"))
@@ -108,7 +110,8 @@ def reliability(facts: Facts, attribute: str | None = None) -> Iterator[Panel]:
 def importance(facts: Facts) -> Iterator[Panel]:
     dots = [Dot(row["feature"], row) for row in facts.table("importance")[:MOST_FEATURES]]
     yield Dots("Points of accuracy lost when shuffled", dots, _NO_CHANGE)
-    for attribute, rows in grouped(facts.table("gap_importance"), "attribute").items():
+    for attribute in facts.columns:
+        rows = facts.table("gap_importance", attribute=attribute)
         strongest = sorted(rows, key=lambda row: -abs(row["value"]))[:MOST_FEATURES]
         dots = [Dot(row["feature"], row) for row in rows if row in strongest]
         yield Dots(f"Points added to the parity gap by {attribute}", dots, _NO_CHANGE)
@@ -127,7 +130,7 @@ def robustness(facts: Facts) -> Iterator[Panel]:
     for placement, own in grouped(curves, "placement").items():
         where = f", placed by {placement}" if placement not in (None, "random") else ""
         lines = grouped(own, "metric", "attribute")
-        levels, gaps = [], []
+        levels, gaps = list[Series](), list[Series]()
         for (metric, attribute), line in lines.items():
             name, points = METRICS[metric].title, points_of(line, "rate")
             if attribute is None:
@@ -146,8 +149,12 @@ def robustness(facts: Facts) -> Iterator[Panel]:
         where = f", placed by {placement}" if placement != "random" else ""
         dots = [Dot(w.ERRORS[r["kind"]], r) for r in sorted(own, key=lambda r: r["value"])]
         clean = own[0]["value"] - own[0]["change"]
-        scale = Scale(w.percent, guide=(clean, f"clean rows, {w.percent(clean)}"))
-        yield Dots(f"Accuracy, one error in {own[0]['rate']:.0%} of cells{where}", dots, scale)
+        scale = Scale(
+            w.percent,
+            f"{own[0]['rate']:.0%} of cells changed",
+            guide=(clean, f"clean rows, {w.percent(clean)}"),
+        )
+        yield Dots(f"Accuracy under each kind alone{where}", dots, scale)
 
 
 def cost(facts: Facts) -> Iterator[Panel]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from evenhand.errors import unknown_name
 from evenhand.report import wording as w
-from evenhand.report.facts import Facts
+from evenhand.report.facts import Facts, grouped
 from evenhand.report.plots.panels import Dot, Dots, Look, Panel, Scale
 from evenhand.report.wording import Row
 from evenhand.stats.metrics import METRICS, metric_named
@@ -65,10 +65,19 @@ def gaps(facts: Facts, attribute: str | None = None) -> Iterator[Panel]:
 
 
 def hiring(facts: Facts, attribute: str | None = None) -> Iterator[Panel]:
-    for basis, what in (("decision", "decisions"), ("score", "scores")):
-        rows = facts.table("hiring", basis=basis, by=None, left_out=False)
-        ratios = {(r["attribute"], r["group"]): r | {"value": r["impact_ratio"]} for r in rows}
-        names = attributes(facts, attribute)
-        dots = group_dots(facts, names, lambda *key, ratios=ratios: ratios.get(key, {}))  # type: ignore[misc]
+    names = attributes(facts, attribute)
+
+    def dots(rows: list[Row], figure: Callable[[Row], Row]) -> list[Dot]:
+        found = {(row["attribute"], row["group"]): figure(row) for row in rows}
+        return group_dots(facts, names, lambda *key: found.get(key, {}))
+
+    by_basis = grouped(facts.table("hiring", by=None, left_out=False), "basis")
+    for basis, rows in by_basis.items():
+        if len(by_basis) == 1:
+            title = "Rate of good decisions" if basis == "decision" else "Scoring rate"
+            yield Dots(
+                title, dots(rows, lambda r: w.part(r, "rate")), Scale(w.percent, include=[0])
+            )
+        ratios = dots(rows, lambda row: row | {"value": row["impact_ratio"]})
         scale = Scale(include=[0, 1], guide=(0.8, "four fifths"))
-        yield Dots(f"Impact ratio of the {what}", dots, scale)
+        yield Dots(f"Impact ratio of the {basis}s", ratios, scale)

@@ -2,7 +2,11 @@
 
 import unicodedata
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from evenhand.report.wording import visible
 
 SIZE = 11.0
 Box = tuple[float, float, float, float]
@@ -44,19 +48,33 @@ def wrapped(text: str, room: float, most: int = 3) -> list[str]:
     return [*lines, shortened(text, room + 1e-6)]
 
 
-def free_place(x: float, y: float, text: str, taken: list[Box], within: Box) -> Box | None:
-    """The nearest box for a point's label that covers nothing else."""
-    for box in _places(x, y, width(text, SIZE - 1)):
-        is_inside = all(box[i] >= within[i] and box[i + 2] <= within[i + 2] for i in (0, 1))
-        if is_inside and not any(
-            box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
-            for other in taken
-        ):
-            return box
-    return None
+def placed(
+    points: list[tuple[float, float, str]], paths: list[list[tuple[float, float]]], within: Box
+) -> Iterator[tuple[str, float, float, str, Box]]:
+    """For each label that finds room: its text, x, y, alignment, and the line to its point."""
+    taken: list[Box] = [(x - 4, y - 4, x + 4, y + 4) for x, y, _ in points]
+    for start, end in (pair for path in paths for pair in pairwise(path)):
+        taken += [(x - 1, y - 1, x + 1, y + 1) for x, y in np.linspace(start, end, 30).tolist()]
+    for x, y, label in (point for point in points if point[2]):
+        text = shortened(visible(label), 180)
+        free = (box for box in _places(x, y, width(text, SIZE - 1)) if _is_free(box, taken, within))
+        if box := next(free, None):
+            taken.append(box)
+            at = min(max(x, box[0]), box[2])
+            align = "left" if at > x else "right" if at < x else "center"
+            leader = (x, y, at, min(max(y, box[1] + 1), box[3] - 1))
+            yield text, at, (box[1] + box[3]) / 2, align, leader
+
+
+def _is_free(box: Box, taken: list[Box], within: Box) -> bool:
+    is_inside = all(box[i] >= within[i] and box[i + 2] <= within[i + 2] for i in (0, 1))
+    return is_inside and not any(
+        box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
+        for other in taken
+    )
 
 
 def _places(x: float, y: float, wide: float) -> Iterator[Box]:
-    for rise in (-11, 11, 0, -23, 23, -35, 35, -47, 47):
+    for rise in (-11, 11, 0, -23, 23, -35, 35, 47, 59, 71):
         for left in (x + 7, x - 7 - wide, x - wide / 2):
             yield left, y + rise - 6, left + wide, y + rise + 6

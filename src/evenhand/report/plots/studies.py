@@ -1,6 +1,7 @@
 """Plots that set recipes, rules or methods beside each other."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evenhand.report import wording as w
 from evenhand.report.facts import Facts, grouped
@@ -28,14 +29,15 @@ NOTIONS = (
     *("demographic_parity_difference", "equalized_odds_difference"),
     *("equal_opportunity_difference", "predictive_parity_difference"),
 )
-MOST_RECIPES, FEW_GROUPS = 60, 6
+MOST_RECIPES, FEW_RECIPES, FEW_GROUPS = 60, 8, 6
+_NO_METHOD = Look(INK, "D")
 _ACCURACY = Scale(w.percent, "Accuracy")
 _TONES = {"better": COLORS[0], "worse": COLORS[1], "higher": COLORS[0], "lower": COLORS[1]}
 
 
-def _against_accuracy(row: Row, label: str = "") -> Point:
+def _against_accuracy(row: Row, is_named: bool = False) -> Point:
     spans = (row["low"], row["high"]), (row["accuracy_low"], row["accuracy_high"])
-    return Point(row["value"], row["accuracy"], *spans, label)
+    return Point(row["value"], row["accuracy"], *spans, row["recipe"] if is_named else "")
 
 
 def _attribute(facts: Facts, asked: str | None) -> str | None:
@@ -52,44 +54,40 @@ def frontier(
     attribute, plain = _attribute(facts, attribute), _plain_models(facts)
     for name in [metric_named(metric).name] if metric else NOTIONS:
         rows = facts.table("frontier", metric=name, attribute=attribute)
-        rows = sorted(rows, key=lambda row: row["value"])
-        best = [row for row in rows if row["on_frontier"]]
+        best = sorted((row for row in rows if row["on_frontier"]), key=lambda row: row["value"])
         own = [row for row in rows if row["recipe"] in plain]
         rest = [row for row in rows if row not in best and row not in own]
+        is_sparse = len(rows) <= FEW_RECIPES
         series = [
+            Series("Frontier", [_against_accuracy(row, row not in own) for row in best]),
+            Series("No method", [_against_accuracy(row, True) for row in own], _NO_METHOD, "marks"),
             Series(
-                label,
-                [
-                    _against_accuracy(
-                        r, r["recipe"] * (style == "marks" and r in own or r not in own)
-                    )
-                    for r in part
-                ],
-                look,
-                style,
-            )
-            for label, part, look, style in (
-                ("Frontier", best, Look(), "line"),
-                ("No method", own, Look(INK, "D"), "marks"),
-                ("Beaten on both", rest, MUTED, "marks"),
-            )
+                "Beaten on both", [_against_accuracy(r, is_sparse) for r in rest], MUTED, "marks"
+            ),
         ]
         title = METRICS[name].title
-        across = Scale(label=f"{title} by {attribute}", include=[METRICS[name].better == "high"])
+        ideal = float(METRICS[name].better == "high")
+        across = Scale(label=f"{title} by {attribute}", include=[ideal])
         yield Chart(title.removesuffix(" difference"), across, _ACCURACY, series)
 
 
 def energy(facts: Facts) -> Iterator[Panel]:
-    plain, points = _plain_models(facts), []
-    for row in facts.table("cost") if facts.kind == "compare" else ():
-        found = facts.get("accuracy", recipe=row["recipe"])
-        if row["kwh"]:
-            span = found["low"], found["high"]
-            points.append(Point(row["kwh"], found["value"], y_span=span, label=row["recipe"]))
+    rows = [row for row in facts.table("cost") if row["kwh"] and facts.kind == "compare"]
+    rows.sort(key=lambda row: row["kwh"])
+    plain, best = _plain_models(facts), 0.0
     series = [
-        Series("No method", [p for p in points if p.label in plain], Look(INK, "D"), "marks"),
-        Series("With a method", [p for p in points if p.label not in plain], style="marks"),
+        Series("No method", [], _NO_METHOD, "marks"),
+        Series("With a method", [], style="marks"),
     ]
+    for row in rows:
+        name, found = row["recipe"], facts.get("accuracy", recipe=row["recipe"])
+        # In a crowd, name the plain models, the dearest, and those that beat all cheaper ones.
+        is_named = (
+            len(rows) <= FEW_RECIPES or name in plain or row is rows[-1] or found["value"] > best
+        )
+        best, span = max(best, found["value"]), (found["low"], found["high"])
+        point = Point(row["kwh"], found["value"], y_span=span, label=name * is_named)
+        series[name not in plain].points.append(point)
     across = Scale(w.energy, "Energy to fit and predict (logarithmic)", is_log=True)
     yield Chart("Accuracy against energy", across, _ACCURACY, series)
 
@@ -101,6 +99,7 @@ def differences(
     shown: list[tuple[str, str | None]] = [("accuracy", None)]
     shown += [(name, protected) for name in NOTIONS[:2]]
     shown += [(NOTIONS[0], c) for c in facts.columns if c != protected and not attribute]
+    shown += [(NOTIONS[3], protected)] * (len(shown) % 2)  # fills the page's second column
     if metric:
         shown = [(metric, protected if metric_named(metric).kind == "gap" else None)]
     for name, by in shown:
@@ -135,10 +134,15 @@ def shifts(facts: Facts, attribute: str | None = None) -> Iterator[Panel]:
         each = grouped(
             [r for n in recipes for r in facts.differences(n, facts.received, by)], "group"
         )
-        for group in (row["group"] for row in facts.groups(by, FEW_GROUPS)):
+        groups = [row["group"] for row in facts.groups(by, FEW_GROUPS)]
+        ends = [
+            row[end] for group in groups for row in each.get(group, []) for end in ("low", "high")
+        ]
+        shared = replace(scale, label=f"Change in {what}, in points", include=ends)
+        for group in groups:
             changes = _changes("", each.get(group, []), w.change)
             dots = [Dot(d.label, d.figure, Look.of(facts, by, group).color) for d in changes.dots]
-            yield Dots(f"{group}: change in {what}, in points", dots, scale)
+            yield Dots(group, dots, shared)
 
 
 def tradeoff(facts: Facts) -> Iterator[Panel]:
@@ -153,9 +157,7 @@ def tradeoff(facts: Facts) -> Iterator[Panel]:
         series = [
             Series("Candidates", [Point(r["value"], r["accuracy"]) for r in rows], MUTED),
             Series("Delivered", [_against_accuracy(r) for r in rows if r["kept"]], style="marks"),
-            Series(
-                "No constraint", [_against_accuracy(r) for r in rows[-1:]], Look(INK, "D"), "marks"
-            ),
+            Series("No constraint", [_against_accuracy(r) for r in rows[-1:]], _NO_METHOD, "marks"),
         ]
         guide = None if bound is None else (bound, f"your bound, {bound:g}")
         across = Scale(label=f"{METRICS[metric].title} by {attribute}", guide=guide)

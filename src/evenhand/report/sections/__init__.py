@@ -102,4 +102,8 @@ _BY_KIND = {
 
 def sections(facts: Facts) -> list[Section]:
     makers = (*_BY_KIND[facts.kind], _tuning, _omissions, _data)
-    return [section for make in makers for section in make(facts)]
+    found = [section for make in makers for section in make(facts)]
+    if not facts.get("base_rate"):
+        # Without true outcomes, the impact ratios are the audit.
+        found.sort(key=lambda section: section.name != "hiring")
+    return found

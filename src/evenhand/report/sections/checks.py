@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from evenhand.report import wording as w
 from evenhand.report.facts import Facts, grouped
-from evenhand.report.plots import panels
+from evenhand.report.plots import panels_of
 from evenhand.report.plots.checks import MOST_FEATURES
 from evenhand.report.plots.groups import MOST_GROUPS
+from evenhand.report.sections.groups import group_table
 from evenhand.report.sections.section import Section
 from evenhand.report.summary import how_metered
 from evenhand.report.tables import Cell, Line, Table, figure, number, titles
@@ -50,7 +51,7 @@ def performance(facts: Facts) -> Iterator[Section]:
                 lines,
             )
         )
-    curves = panels(facts, "roc", "precision_recall")
+    curves = panels_of(facts, "roc", "precision_recall")
     how = (
         "Each curve runs through every threshold, inside its band of uncertainty. The further it "
         "lies above the dashed line, the better the scores sort people."
@@ -59,7 +60,11 @@ def performance(facts: Facts) -> Iterator[Section]:
         "the commoner answer would reach."
     )
     yield Section(
-        "performance", "How often it is right", how, curves or panels(facts, "performance"), tables
+        "performance",
+        "How often it is right",
+        how,
+        curves or panels_of(facts, "performance"),
+        tables,
     )
 
 
@@ -104,12 +109,14 @@ def calibration(facts: Facts) -> Iterator[Section]:
             folded=bool(repairs),
         )
     )
+    if facts.attributes:
+        tables.append(group_table(facts, "Calibration by group", ["ece", "mce", "brier"], True))
     yield Section(
         "calibration",
         "Whether scores mean what they say",
         "Of the people scored 70%, 70% should be positive. Points under the dashed line are scores "
         "that promise too much; points above it, too little.",
-        panels(facts, "reliability"),
+        panels_of(facts, "reliability"),
         tables,
     )
 
@@ -131,13 +138,14 @@ def threshold(facts: Facts) -> Iterator[Section]:
         note = "Precision and recall are from rows that did not choose the threshold."
     else:
         lines.append([f"For {target}", number("none"), figure({}), figure({})])
-        note = f"No threshold is sure to reach {target}; these rows support {w.percent(row['highest_target'])} at most."
+        most = w.percent(row["highest_target"])
+        note = f"No threshold is sure to reach {target}; these rows support {most} at most."
     yield Section(
         "threshold",
         "The threshold for a target precision",
         f"A higher threshold buys precision with recall. This is the lowest one whose precision "
         f"reaches {target} with 95% confidence.",
-        panels(facts, "threshold"),
+        panels_of(facts, "threshold"),
         [
             Table(
                 "Thresholds",
@@ -191,7 +199,7 @@ def importance(facts: Facts) -> Iterator[Section]:
         "Shuffling a column takes its information away: the more accuracy falls, the more the "
         "model relies on it. Where the other features reveal a group, the model can treat it "
         "differently without ever seeing the sensitive column.",
-        panels(facts, "importance", "proxies"),
+        panels_of(facts, "importance", "proxies"),
         tables,
         caption=f"The plots show {MOST_FEATURES} of {len(rows)} features. "
         * (len(rows) > MOST_FEATURES)
@@ -212,16 +220,22 @@ def robustness(facts: Facts) -> Iterator[Section]:
         header = [METRICS[m].title + (f" by {a}" if a else "") for m, a in keys]
         metrics = list(dict.fromkeys(metric for metric, _ in keys))
         tables += [Table(caption, ["Errors", *header], lines, "", metrics, folded=True)] * bool(own)
+    alone = [r for r in rows if r["metric"] == "accuracy" and r["kind"] not in ("mixed", "custom")]
+    if alone:
+        alone.sort(key=lambda row: row["value"])
+        lines = [[_scenario(row), figure(row), number(w.change(row["change"]))] for row in alone]
+        header = ["Errors", "Accuracy", "Change, in points"]
+        tables.insert(0, Table("Each kind alone", header, lines))
     if raised:
         lines = [[_scenario(row), row["error"]] for row in raised]
-        tables.insert(0, Table("Errors on which the model stopped", ["Errors", "It raised"], lines))
+        tables.append(Table("Errors on which the model stopped", ["Errors", "It raised"], lines))
     if tables:
         yield Section(
             "robustness",
             "When the data has errors",
-            f"Cells of {w.count(rows[0]['rows']) + ' ' if rows else ''}held-out rows were damaged as "
-            "real tables are, and the model was asked again. A flat line is a robust model.",
-            panels(facts, "robustness"),
+            f"Cells of {w.count(rows[0]['rows']) if rows else 'some'} held-out rows were damaged "
+            "as real tables are, and the model was asked again. A flat line is a robust model.",
+            panels_of(facts, "robustness"),
             tables,
         )
 
@@ -251,7 +265,13 @@ def cost_table(facts: Facts) -> Table:
         note += "." if how_metered(rows) == "measured" else " from processor time, not measured."
         if intensity := rows[0]["carbon_intensity"]:
             note += f" CO2e assumes {w.count(intensity)} g per kWh."
-    return Table("Cost", ["Recipe", "Fitting", "Predicting", "Energy", "CO2e"], lines, note)
+    return Table(
+        "Cost",
+        ["Recipe", "Fitting", "Predicting", "Energy", "CO2e"],
+        lines,
+        note,
+        folded=len(lines) > 8,
+    )
 
 
 def cost(facts: Facts) -> Iterator[Section]:
@@ -261,7 +281,7 @@ def cost(facts: Facts) -> Iterator[Section]:
             "cost",
             "Time and energy",
             f"The cost of {fitting}predicting {w.count(row['test_rows'])} rows, on the machine "
-            "that made this report.",
-            panels(facts, *["energy"] * (facts.kind == "compare"), "cost")[:2],
+            f"that made this report. Energy is {how_metered(facts.table('cost'))}.",
+            panels_of(facts, *["energy"] * (facts.kind == "compare"), "cost")[:2],
             [cost_table(facts)],
         )

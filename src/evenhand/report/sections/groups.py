@@ -6,7 +6,7 @@ from evenhand.report import wording as w
 from evenhand.report.facts import Facts, grouped
 from evenhand.report.findings.finding import clear_gap
 from evenhand.report.findings.gaps import reversal_text
-from evenhand.report.plots import panels
+from evenhand.report.plots import panels_of
 from evenhand.report.plots.groups import GAPS, MOST_GROUPS, RATES
 from evenhand.report.sections.section import Aside, Section
 from evenhand.report.tables import MOST_ROWS, Cell, Line, Table, figure, number, titles
@@ -15,10 +15,13 @@ from evenhand.stats.formulas import STANDARD_SHARE
 from evenhand.stats.metrics import METRICS
 
 _MORE = {
-    "Errors by group": ("accuracy", "f1", "false_negative_rate", "false_discovery_rate", "false_omission_rate"),
-    "Scores by group": ("roc_auc", "average_precision", "brier", "ece", "mce"),
+    "Errors by group": (
+        *("accuracy", "f1", "false_negative_rate"),
+        *("false_discovery_rate", "false_omission_rate"),
+    ),
+    "Scores by group": ("roc_auc", "average_precision"),
     "Differences from the reference group": ("spd", "tpbr", "fpbr"),
-}  # fmt: skip
+}
 _CHOICES = [
     (
         "Parity",
@@ -45,18 +48,16 @@ def rates(facts: Facts) -> Iterator[Section]:
     if not (main and facts.attributes):
         return
     tables = [group_table(facts, "Rates by group", main)]
+    per_group = {row["metric"] for row in facts.estimates if row["group"] is not None}
     for caption, metrics in _MORE.items():
-        known = [
-            m for m in metrics
-            if any(facts.get(m, a, r["group"]) for a in facts.attributes for r in facts.groups(a)[:2])
-        ]  # fmt: skip
+        known = [metric for metric in metrics if metric in per_group]
         tables += [group_table(facts, caption, known, folded=True)] if known else []
     yield Section(
         "groups",
         "How each group fares",
         "A dot is a group's rate, and its bar is the 95% interval. A long bar means few people: "
         "its dot may lie far from the others by chance alone.",
-        panels(facts, "groups"),
+        panels_of(facts, "groups"),
         tables,
         caption=facts.cut(MOST_GROUPS),
     )
@@ -102,7 +103,7 @@ def gaps(facts: Facts) -> Iterator[Section]:
             "Gaps between groups",
             "Each gap sets the two furthest groups against each other. Chance alone separates "
             "equal groups, so read the bar: where it reaches the dashed line, there may be no gap.",
-            panels(facts, "gaps"),
+            panels_of(facts, "gaps"),
             [table],
             list(impossibility(facts)),
         )
@@ -129,7 +130,10 @@ def hiring(facts: Facts) -> Iterator[Section]:
     if not (rows := facts.table("hiring")):
         return
     parts, by = grouped(rows, "by", "basis"), facts.settings["by"]
-    tables = [_hiring_table(facts, *key, own) for key, own in list(parts.items())[:_MOST_PARTS]]
+    tables = [
+        _hiring_table(facts, part, basis, own)
+        for (part, basis), own in list(parts.items())[:_MOST_PARTS]
+    ]
     caption = facts.cut(MOST_GROUPS)
     if len(parts) > _MOST_PARTS:
         caption += f" {_MOST_PARTS} of {len(parts):,} tables follow; hiring.xlsx has all."
@@ -144,7 +148,7 @@ def hiring(facts: Facts) -> Iterator[Section]:
         "Each group's rate of good decisions over the highest group's, laid out as New York "
         "City's Local Law 144 asks of a hiring audit. Under four fifths is a customary sign of "
         f"adverse impact. {EVIDENCE_ONLY}",
-        panels(facts, "hiring"),
+        panels_of(facts, "hiring"),
         tables,
         asides,
         caption,
@@ -172,11 +176,12 @@ def _hiring_table(facts: Facts, by: str | None, basis: str, rows: list[Row]) -> 
         lines.append([Cell(attribute, f"{w.count(unknown)} of unknown category")])
         shown = {row["group"] for row in facts.groups(attribute, limit)}
         lines += [_hiring_line(r) for r in own if r["group"] in shown or r["group"] == r["highest"]]
-    where = "Everyone" if by is None else f"{facts.settings['by']}: {by}"
+    where = "all rows" if by is None else f"{facts.settings['by']} {w.quoted(by)}"
     header = ["Group", "People", *hiring_header(facts, basis), "Impact ratio"]
     header += ["Under four fifths", "p-value", "More needed"]
-    note = HIRING_TERMS + (facts.cut(limit) and f" {facts.cut(limit)} hiring.xlsx has all.")
-    return Table(f"{where}, by {basis}", header, lines, note, folded=by is not None)
+    note = f"“Not certain” means that the ratio's interval reaches four fifths. {HIRING_TERMS}"
+    note += facts.cut(limit) and f" {facts.cut(limit)} hiring.xlsx has all."
+    return Table(f"{basis.capitalize()}s, {where}", header, lines, note, folded=by is not None)
 
 
 def _hiring_line(row: Row) -> Line:
@@ -188,7 +193,7 @@ def _hiring_line(row: Row) -> Line:
     is_sure = is_under and row["high"] < 0.8
     under = Cell(
         w.UNDEFINED if is_under is None else "yes" if is_under else "no",
-        "may be chance" if is_under and not is_sure else "",
+        "not certain" if is_under and not is_sure else "",
         "bad" if is_sure else "unsure" if is_under else "",
     )
     tested = figure({})
@@ -214,7 +219,7 @@ def _standards(facts: Facts) -> Iterator[Aside]:
         yield Aside(
             "A small group sets the standard",
             f"These tables divide by the highest group, however small: here {w.joined(small)}. "
-            "The metric impact_ratio, which rules and the gaps above use, divides by the best group "
-            "with at least 2% of the rows, so the two differ. --min-group 2% leaves smaller groups "
-            "out of both.",
+            "The metric impact_ratio, which rules and gaps use, divides by the best group with at "
+            "least 2% of the rows, so the two differ. --min-group 2% leaves smaller groups out of "
+            "both.",
         )

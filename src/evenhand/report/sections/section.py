@@ -26,3 +26,10 @@ class Section:
     asides: list[Aside] = field(default_factory=list)
     #: Under the plots: what they leave out.
     caption: str = ""
+
+    @property
+    def has_table_beside(self) -> bool:
+        """A narrow first table fills the place that an odd plot leaves free."""
+        first = self.tables[0]
+        is_small = len(first.header) <= 3 or (len(first.header) == 4 and len(first.rows) <= 10)
+        return len(self.panels) % 2 == 1 and is_small and not first.folded

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from evenhand.report import wording as w
 from evenhand.report.facts import Facts, grouped
-from evenhand.report.plots import panels
+from evenhand.report.plots import panels_of
 from evenhand.report.plots.groups import MOST_GROUPS
-from evenhand.report.plots.studies import FEW_GROUPS, MOST_RECIPES, NOTIONS
+from evenhand.report.plots.studies import FEW_GROUPS, FEW_RECIPES, MOST_RECIPES, NOTIONS
 from evenhand.report.sections.groups import impossibility
 from evenhand.report.sections.section import Section
 from evenhand.report.summary import methods_table, recipes_table, ruling
@@ -27,7 +27,7 @@ def frontier(facts: Facts) -> Iterator[Section]:
         tables.append(
             Table("Every verdict", ["Recipe", "Verdict", "Rule", "Evidence"], lines, folded=True)
         )
-    plots = panels(facts, "frontier")
+    plots = panels_of(facts, "frontier")
     yield Section(
         "frontier",
         "Accuracy against fairness" if plots else "Accuracy",
@@ -38,8 +38,8 @@ def frontier(facts: Facts) -> Iterator[Section]:
         plots,
         tables,
         list(impossibility(facts)),
-        "Names are left off where points crowd; the tables have every recipe."
-        * (len(facts.recipes) > 6 and bool(plots)),
+        "Only the frontier and the plain models are named; the table has every recipe."
+        * (len(facts.recipes) > FEW_RECIPES and bool(plots)),
     )
 
 
@@ -81,7 +81,7 @@ def differences(facts: Facts) -> Iterator[Section]:
         "What each method changes",
         "Each recipe minus its plain model, on the same rows. Blue is clearly better, orange "
         "clearly worse, and gray no clear difference.",
-        panels(facts, "differences"),
+        panels_of(facts, "differences"),
         [
             Table(
                 "Differences from the plain model",
@@ -97,7 +97,7 @@ def differences(facts: Facts) -> Iterator[Section]:
 
 
 def shifts(facts: Facts) -> Iterator[Section]:
-    if not (plots := panels(facts, "shifts")) or not facts.protected:
+    if not (plots := panels_of(facts, "shifts")) or not facts.protected:
         return
     metric, lines = facts.received, list[Line]()
     if facts.kind == "fit":
@@ -198,11 +198,7 @@ def tradeoff(facts: Facts) -> Iterator[Section]:
     ruled |= {(m, column) for m in NOTIONS[:2] for column in facts.columns}
     lines: list[Line] = [
         [
-            Cell(
-                METRICS[row["metric"]].title
-                + (f" by {row['attribute']}" if row["attribute"] else ""),
-                METRICS[row["metric"]].meaning,
-            ),
+            METRICS[row["metric"]].title + (f" by {row['attribute']}" if row["attribute"] else ""),
             *(
                 figure(facts.get(row["metric"], row["attribute"], recipe=row[n]))
                 for n in ("baseline", "recipe")
@@ -214,23 +210,24 @@ def tradeoff(facts: Facts) -> Iterator[Section]:
     ]
     if not lines:
         return
-    plots = panels(facts, "tradeoff")
+    plots = panels_of(facts, "tradeoff")
     own = "Delivered" if facts.settings["delivered"] else "Not delivered"
     note = f"Changes in percentages are in points. {_UNCLEAR}"
     yield Section(
         "tradeoff",
         "The price of fairness",
         "Each gray point is a candidate, from strict to loose. One is delivered only if its whole "
-        "interval lies on the right side of your bound."
+        "interval lies within your bound."
         if plots
         else "The recipe beside its plain model, on the same held-out rows.",
-        plots or panels(facts, "differences"),
+        plots or panels_of(facts, "differences"),
         [
             Table(
                 f"{facts.recipe} against {rows[0]['baseline']}",
                 ["Metric", "Plain", own, "Change"],
                 lines,
                 note,
+                [name for name in METRICS if name in {metric for metric, _ in ruled}],
             )
         ],
     )
@@ -264,6 +261,6 @@ def scaling(facts: Facts) -> Iterator[Section]:
         "How each method's time grows",
         "Each line is one method's own work, without its model's fit. Lower is faster, and a "
         "steeper line grows faster. Bars run from the fastest timing to the slowest.",
-        panels(facts, "scaling"),
+        panels_of(facts, "scaling"),
         tables,
     )
