@@ -25,8 +25,8 @@ SETTINGS = {
 
 
 def read(path):
-    people = pd.read_parquet(path)
-    people["race"] = people.pop("RAC1P").map({1: "White", 2: "Black"}).fillna("other")
+    people = pd.read_parquet(path).reset_index(drop=True)
+    people["race"] = people.pop("RAC1P").map({0: "White", 1: "Black"}).fillna("other")
     people["OCCP"] //= 200  # about fifty families of occupations
     return people.astype({"race": "category"})
 

@@ -1,6 +1,10 @@
 import pytest
+from builders import applicants
+from sklearn.linear_model import LogisticRegression
 
+import evenhand as eh
 from evenhand.errors import InputError
+from evenhand.mitigation import Hardt
 from evenhand.recipes import parse_recipe
 
 
@@ -48,3 +52,17 @@ def test_parameters_are_never_evaluated(folder):
     with pytest.raises(InputError, match="can't be read"):
         parse_recipe("tree(max_depth=open('made', 'w'))")
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("recipe", "remedy"),
+    [
+        ("logistic+hardt(pos_label=0)", "--positive"),
+        ("logistic+hardt(sensitive=region)", "--protect"),
+        ("zafar(use_sensitive=True)", "--use-sensitive"),
+        (Hardt(LogisticRegression(), sensitive="sex", use_sensitive=True), "--use-sensitive"),
+    ],
+)
+def test_a_method_cannot_contradict_the_options_that_the_report_states(recipe, remedy):
+    with pytest.raises(InputError, match=remedy):
+        eh.audit(applicants(200), recipe, target="repaid", sensitive="sex")

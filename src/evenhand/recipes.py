@@ -15,6 +15,15 @@ from evenhand.mitigation import METHODS, method_class
 from evenhand.models.learners import MODELS, make_model
 
 _PART = re.compile(r"\s*([\w.]+(?::[\w.]+)?)\s*(\(.*\))?\s*", re.DOTALL)
+#: A study sets these parameters of a method from the data's options, so that the two agree.
+_FLAGS = {
+    "sensitive": "--protect",
+    "use_sensitive": "--use-sensitive",
+    "pos_label": "--positive",
+    "id_column": "--id",
+    "favorable": "--favorable",
+    "estimator": "MODEL+METHOD",
+}
 
 
 class Sweep(tuple):
@@ -80,6 +89,8 @@ class Recipe:
 
     model: Part | None
     method: Part | None = None
+    #: Keeps the protected columns from the model, even where the task's features hold them.
+    is_blind: bool = False
 
     @property
     def name(self) -> str:
@@ -137,9 +148,11 @@ class Recipe:
         for name in part.parameters:
             if name not in takes and "kwargs" not in takes:
                 raise unknown_name("parameter", name, takes, f"in {part.name}")
+            if name in _FLAGS:
+                raise InputError(f"A recipe can't set {name} in {part.name}: use {_FLAGS[name]}.")
         if is_made:
             # What the caller set on their own object stands, except how it finds its columns.
-            study = {k: v for k, v in study.items() if k in ("sensitive", "id_column", "pos_label")}
+            study = {name: value for name, value in study.items() if name in _FLAGS}
         arguments = {name: value for name, value in study.items() if name in takes}
         if model is not None:
             arguments["estimator"] = model

@@ -5,7 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 from platform import python_version
 
 _LIBRARIES = (
-    *("evenhand", "numpy", "scipy", "pandas", "scikit-learn", "fairlearn", "codecarbon"),
+    *("evenhand", "numpy", "scipy", "pandas", "scikit-learn", "codecarbon"),
     *("lightgbm", "xgboost", "xgboost-cpu", "autogluon.tabular"),
 )
 

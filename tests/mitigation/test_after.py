@@ -11,6 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from evenhand.errors import InfeasibleError
 from evenhand.mitigation import Hardt, Pleiss, RejectOption
+from evenhand.models.learners import make_model
 
 
 def calibrated(size, shapes=((2, 4), (3, 2), (1, 1)), seed=0, digits=12):
@@ -163,3 +164,13 @@ def test_reject_option_names_the_groups_when_ties_forbid_it():
     X = scored("aaaabbb", [0.9, 0.9, 0.9, 0.1, 0.9, 0.1, 0.1])
     with pytest.raises(InfeasibleError, match=r"groups 'a' .* and 'b'"):
         RejectOption(given(), sensitive="group").fit(X, bits("1100100"))
+
+
+def test_cutoffs_hold_for_new_people_when_a_tree_gives_many_the_same_score():
+    new, truth = people(40_000, seed=99)
+    gaps = []
+    for seed in range(6):
+        method = Hardt(make_model("tree", max_depth=2), sensitive="group")
+        chance = method.fit(*people(8000, seed=seed)).selection_chance(new)
+        gaps.append(max(gap(chance, new["group"], among) for among in (truth, 1 - truth)))
+    assert np.mean(gaps) < 0.025

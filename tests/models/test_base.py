@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from evenhand.energy import Cost
 from evenhand.errors import InputError
@@ -43,9 +44,15 @@ def test_a_base_is_lazy_and_its_scores_are_out_of_fold():
     assert base.fit_cost == base.scores_cost == Cost(0, 0)
     expected = cross_val_predict(estimator, X, Y, cv=inner_folds(Y, 4), method="predict_proba")
     assert_allclose(base.scores, expected[:, 1])
-    assert base.fit_cost.seconds == 0 < base.scores_cost.seconds
     assert base.model is base.model is not estimator
-    assert base.fit_cost.seconds > 0
+    assert min(base.fit_cost.seconds, base.scores_cost.seconds) > 0
+
+
+def test_a_leaf_keeps_its_one_score_unless_the_tree_memorizes():
+    many = np.random.default_rng(0).normal(size=(3000, 2))
+    stump = Base(DecisionTreeClassifier(max_depth=1), many[:, :1], many.sum(axis=1) > 0)
+    assert_array_equal(stump.scores, stump.model.predict_proba(many[:, :1])[:, 1])
+    assert np.mean(Base(DecisionTreeClassifier(), X, Y).scores == Y) < 0.8
 
 
 def test_a_persons_rows_share_a_fold():

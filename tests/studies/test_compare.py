@@ -140,4 +140,9 @@ def test_the_papers_22_rows():
     assert rows[["accuracy", "precision", "recall", "spd", "tpbr", "fpbr"]].notna().all(axis=None)
     assert (report.data["rows"], row(report, "accuracy", recipe="zafar").n) == (390, 117)
     assert "sex" in report.data["features"]
+    blind = eh.compare(
+        table.dropna(), recipes="zafar", test_size=0.3, target="repaid", sensitive="sex"
+    )
+    for metric in ("accuracy", "brier"):
+        assert row(report, metric, recipe="zafar").value == row(blind, metric, recipe="zafar").value
     assert {"max_depth", "C", "gamma"} <= set(report.tables["tuning"].parameter)

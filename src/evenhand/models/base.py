@@ -18,6 +18,9 @@ from evenhand.models.model import Model
 from evenhand.models.weights import checked_weights, fit_weighted
 from evenhand.stats.predictions import Floats, Ints
 
+_COARSE, _FEWEST_TIED = 0.02, 20
+_LITTLE_FLATTERY = 0.05
+
 
 def score_kind(model: Any) -> Literal["probability", "ranking", "decision"]:
     """What ``positive_score`` gives for this model."""
@@ -88,20 +91,38 @@ class Base:
 
     @cached_property
     def scores(self) -> Floats:
-        """Each row's score from a model that saw no row of that person; a frozen model's own."""
-        estimator = _as_tuned(self.model) if _tunes(self.estimator) else self.estimator
+        """The rows' scores as new rows would get them: out of fold, or a frozen model's own.
+
+        Where the model gives many rows one score, as in a tree's leaf, the folds' models scatter
+        them, and a cutoff through that scatter does nothing for new rows. Such a model's own
+        scores are used, provided that they flatter it little.
+        """
+        model = self.model
         with Stopwatch() as watch:
-            if isinstance(estimator, FrozenEstimator):
-                scores = positive_score(estimator, self.X, self.pos_label)
-            else:
-                scores = np.empty(len(self.y))
-                for train, held in inner_folds(self.y, self.random_state, ids=self.ids):
-                    model = self._fit(estimator, train)
-                    scores[held] = positive_score(
-                        model, _safe_indexing(self.X, held), self.pos_label
-                    )
+            scores = positive_score(model, self.X, self.pos_label)
+            if not isinstance(model, FrozenEstimator):
+                out_of_fold = self._out_of_fold()
+                flattery = self._merit(scores) - self._merit(out_of_fold)
+                largest_tie = np.unique_counts(scores).counts.max()
+                is_coarse = largest_tie >= max(_COARSE * len(scores), _FEWEST_TIED)
+                scores = scores if is_coarse and flattery <= _LITTLE_FLATTERY else out_of_fold
         self.scores_cost = watch.cost
         return scores
+
+    def _out_of_fold(self) -> Floats:
+        """Each row's score from a model that saw no row of that person."""
+        estimator = _as_tuned(self.model) if _tunes(self.estimator) else self.estimator
+        scores = np.empty(len(self.y))
+        for train, held in inner_folds(self.y, self.random_state, ids=self.ids):
+            model = self._fit(estimator, train)
+            scores[held] = positive_score(model, _safe_indexing(self.X, held), self.pos_label)
+        return scores
+
+    def _merit(self, scores: Floats) -> float:
+        """The correlation with the label, which suits any kind of score."""
+        with np.errstate(invalid="ignore"):
+            moments = np.cov(scores, self.y == self.pos_label, aweights=self.sample_weight)
+            return float(np.nan_to_num(moments[0, 1] / np.sqrt(moments[0, 0] * moments[1, 1])))
 
     def _fit(self, estimator: Any, rows: Ints | None) -> Any:
         X, y, weight = self.X, self.y, self.sample_weight

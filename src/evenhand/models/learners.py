@@ -35,7 +35,7 @@ class Learner:
         if self.extra and find_spec(self.extra) is None:
             raise InputError(
                 f"The model {self.extra!r} is not installed: "
-                f"run pip install 'evenhand[{self.extra}]'."
+                f"run pip install '.[{self.extra}]' in your clone of evenhand."
             )
         module, name = self.source.split(":")
         return getattr(import_module(module), name)

@@ -62,6 +62,7 @@ def compare(
             task, settings = paper.protocol(task, settings)
             models, methods = [*paper.MODELS, *models], [*paper.METHODS, *_several(methods)]
         chosen = _recipes(task, settings, models, methods, named)
+        chosen = [paper.as_run(recipe) for recipe in chosen] if preset else chosen
         task = trainable(task, chosen)
         rehearse(settings.rules, task)
         study = plan(task, chosen, settings)

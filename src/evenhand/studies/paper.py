@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.data.task import Task
+from evenhand.recipes import Recipe
 from evenhand.studies.results import HeldOut
 from evenhand.studies.settings import Settings
 from evenhand.studies.training import without
@@ -45,6 +46,11 @@ def protocol(task: Task, settings: Settings) -> tuple[Task, Settings]:
         for grouping in task.sample.groupings
     )
     return replace(task, sample=replace(task.sample, groupings=groupings)), settings
+
+
+def as_run(recipe: Recipe) -> Recipe:
+    """The study's figures for zafar are those of a model that doesn't see the group."""
+    return replace(recipe, is_blind=recipe.method is not None and recipe.method.name == "zafar")
 
 
 def table(task: Task, held: dict[str, HeldOut]) -> list[dict[str, Any]]:

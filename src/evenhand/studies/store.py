@@ -41,7 +41,10 @@ class Store:
         )
         self.recipes = {
             name: _digest(
-                run, name, [_users_digest(p.source()) for p in recipe.parts if p.is_users]
+                run,
+                name,
+                recipe.is_blind,
+                [_users_digest(p.source()) for p in recipe.parts if p.is_users],
             )
             for name, recipe in study.recipes.items()
         }

@@ -82,7 +82,7 @@ def gather(assembly: Assembly, study: Study, results: Results) -> dict[str, Held
         assembly.estimates[name] = held_out.estimates
         assembly.add(held_out.tables(results.readings))
         assembly.notes += [f"{name}: {note}" for note in held_out.notes()]
-        assembly.features = held_out.trials[0].features
+        assembly.features = assembly.features or held_out.trials[0].features
     assembly.add(
         {
             "recipes": [describe(task, name, recipe) for name, recipe in study.recipes.items()],
@@ -109,5 +109,6 @@ def describe(task: Task, name: str, recipe: Recipe) -> dict[str, Any]:
         "model": recipe.model and str(recipe.model),
         "method": recipe.method and str(recipe.method),
         "stage": recipe.trait("stage"),
-        "needs_sensitive": decides_by_group(task, recipe) or task.options.use_sensitive,
+        "needs_sensitive": decides_by_group(task, recipe)
+        or (task.options.use_sensitive and not recipe.is_blind),
     }

@@ -122,6 +122,8 @@ class Fitter:
         from evenhand.models.learners import with_encoder
 
         study, task = self.study, self.study.task
+        if recipe.is_blind:
+            task = task.with_features(lambda name: name not in study.task.protect)
         if study.fitted:
             inputs, model = study.fitted.inputs, FrozenEstimator(study.fitted.estimator)
         else:
@@ -134,7 +136,11 @@ class Fitter:
         attributes = protected(task, recipe)
         inputs = inputs.with_groups(task.options.sensitive if recipe.is_certified else attributes)
         columns = list(inputs.groups.values())
-        certifying = {"require": study.require, "use_sensitive": task.options.use_sensitive}
+        if recipe.trait("use_sensitive") and not task.options.use_sensitive:
+            raise InputError(
+                f"{recipe.method.name} asks for the sensitive columns: add --use-sensitive, so "
+                "that every recipe and the report agree."
+            )
         method = recipe.make_method(
             model,
             sensitive=columns if len(columns) > 1 else columns[0],
@@ -142,7 +148,9 @@ class Fitter:
             pos_label=self.positive,
             threshold=task.threshold,
             random_state=self.seed,
-            **certifying if recipe.is_certified else {},
+            # The features already hold what a model may see. Only certified's rule needs more.
+            use_sensitive=recipe.is_certified and task.options.use_sensitive,
+            **{"require": study.require} if recipe.is_certified else {},
         )
         return replace(inputs, keyed=hasattr(method, "id_column")), model, method
 

@@ -110,7 +110,7 @@ def _prices(facts: Facts) -> Found:
             f"{recipe} narrows the {notion} by {attribute}, {price(facts, recipe)}.",
             f"It goes from {decimal(after - row['value'])} with {row['baseline']} to "
             f"{decimal(after)}, at accuracy {percent(_accuracy(facts, recipe))}.",
-            f"95% intervals: gap {span(row, signed)}, accuracy "
+            f"95% intervals of the changes: gap {span(row, signed)}, accuracy "
             f"{span(facts.difference(recipe, 'accuracy'), change)} points.",
             _audit(facts, recipe),
         )
@@ -150,7 +150,7 @@ def _leveling_down(facts: Facts) -> Found:
             "leveling down.",
             f"With {worst['recipe']}, good decisions for {quoted(worst['group'])} fall by "
             f"{points(worst['value'])}, and no group {gains}.",
-            f"95% interval: {span(worst, change)} points.",
+            f"95% interval of the change: {span(worst, change)} points.",
             _audit(facts, worst["recipe"]),
         )
         yield 72, finding
@@ -168,7 +168,7 @@ def _side_effects(facts: Facts) -> Found:
             f"{row['recipe']} widens the {NOTIONS[row['metric']]} by {row['attribute']}, which "
             "was not protected.",
             f"It is {decimal(row['value'])} wider than with {row['baseline']}.",
-            f"95% interval: {span(row, signed)}.",
+            f"95% interval of the change: {span(row, signed)}.",
             command(facts, "compare", recipes=nameable(row["recipe"]), protect=protect),
         )
         yield 68, finding

@@ -18,7 +18,8 @@ PLOTS: dict[str, Callable[..., Iterator[Panel]]] = {
     for plot in (
         *(groups.groups, groups.gaps, groups.hiring),
         *(checks.performance, checks.roc, checks.precision_recall, checks.reliability),
-        *(checks.threshold, checks.importance, checks.proxies, checks.robustness, checks.cost),
+        *(checks.recalibration, checks.threshold),
+        *(checks.importance, checks.proxies, checks.robustness, checks.cost),
         *(studies.frontier, studies.energy, studies.differences, studies.shifts),
         *(studies.tradeoff, studies.scaling),
     )

@@ -107,6 +107,11 @@ def reliability(facts: Facts, attribute: str | None = None) -> Iterator[Panel]:
         yield chart(f"Reliability by {name}", series)
 
 
+def recalibration(facts: Facts) -> Iterator[Panel]:
+    dots = [Dot(row["method"], w.part(row, "ece")) for row in facts.table("recalibration")]
+    yield Dots("Calibration error (ECE) after recalibration", dots, Scale(include=[0]))
+
+
 def importance(facts: Facts) -> Iterator[Panel]:
     dots = [Dot(row["feature"], row) for row in facts.table("importance")[:MOST_FEATURES]]
     yield Dots("Points of accuracy lost when shuffled", dots, _NO_CHANGE)

@@ -1,5 +1,6 @@
 """Fits text into a plot without measuring it, since the reader's own fonts will draw it."""
 
+import math
 import unicodedata
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -57,8 +58,10 @@ def placed(
         taken += [(x - 1, y - 1, x + 1, y + 1) for x, y in np.linspace(start, end, 30).tolist()]
     for x, y, label in (point for point in points if point[2]):
         text = shortened(visible(label), 180)
-        free = (box for box in _places(x, y, width(text, SIZE - 1)) if _is_free(box, taken, within))
-        if box := next(free, None):
+        free = [box for box in _places(x, y, width(text, SIZE - 1)) if _is_free(box, taken, within)]
+        # A label beside another point would be read as that one's.
+        clear = (box for box in free if _is_clear(box, (x, y), points))
+        if box := next(clear, free[0] if free else None):
             taken.append(box)
             at = min(max(x, box[0]), box[2])
             align = "left" if at > x else "right" if at < x else "center"
@@ -72,6 +75,13 @@ def _is_free(box: Box, taken: list[Box], within: Box) -> bool:
         box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
         for other in taken
     )
+
+
+def _is_clear(box: Box, own: tuple[float, float], points: list[tuple[float, float, str]]) -> bool:
+    def distance(x: float, y: float) -> float:
+        return math.hypot(max(box[0] - x, 0, x - box[2]), max(box[1] - y, 0, y - box[3]))
+
+    return all(distance(x, y) >= distance(*own) for x, y, _ in points)
 
 
 def _places(x: float, y: float, wide: float) -> Iterator[Box]:

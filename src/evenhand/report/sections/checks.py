@@ -116,7 +116,7 @@ def calibration(facts: Facts) -> Iterator[Section]:
         "Whether scores mean what they say",
         "Of the people scored 70%, 70% should be positive. Points under the dashed line are scores "
         "that promise too much; points above it, too little.",
-        panels_of(facts, "reliability"),
+        panels_of(facts, "reliability", "recalibration"),
         tables,
     )
 
