@@ -101,6 +101,8 @@ def celis(case, rate):
     from aif360.algorithms.inprocessing import MetaFairClassifier
 
     data = _dataset(case, case.encoded(drop_first=True))  # it fits a normal law to the columns
+    # With the group among the features that law is singular, and the fit crashes on today's SciPy.
+    data.features = data.features[:, :-1]
     kind = {"false_discovery_rate": "fdr", "selection_rate": "sr"}[rate]
     tau = 0.05 if case.is_warm_up else 0.9
     return lambda: MetaFairClassifier(tau, "group", kind, seed=0).fit(data).predict(data).labels

@@ -91,8 +91,12 @@ def zafar(case):
 
 
 def celis(case, rate):
-    X = _table(case)
-    return lambda: _method("Celis", rate=rate, tau=0.9).fit(X, case.y).predict(X)
+    """On the encoded columns that AIF360 gets."""
+    from sklearn.linear_model import LogisticRegression
+
+    X = case.encoded(drop_first=True).join(case.frame[["group", "id"]])
+    method = _method("Celis", LogisticRegression(), rate=rate, tau=0.9)
+    return lambda: method.fit(X, case.y).predict(X)
 
 
 def reduction(case):

@@ -78,7 +78,7 @@ TARGETS = [
         options={"attributes": 4}),
     Row("zafar", "ours.zafar", "log_odds", (
         Side("SLSQP, no gradient, as its authors", "plain.slsqp", 20, {"gradient": False}),
-        Side("SLSQP, exact gradient", "plain.slsqp", 20),
+        Side("SLSQP, exact gradient", "plain.slsqp", 2),
         Side("plain logistic regression", "plain.regression", 1 / 3))),
     Row("celis, false discoveries", "ours.celis", "ratios", (aif("celis", 10),), ("compas",), FDR),
     Row("celis, selection", "ours.celis", "ratios", (aif("celis", 10),), ("compas",), SELECTION),

@@ -120,12 +120,17 @@ def test_celis_is_as_accurate_as_the_best_pair_of_cutoffs(rate):
 
 
 def test_celis_attains_tau_on_new_rows_without_their_groups():
-    method = Celis(sensitive="group", rate="selection_rate").fit(*people(25_000, n_groups=3))
-    new, y = people(50_000, n_groups=3, seed=1)
-    decisions = pd.Series(method.predict(new.drop(columns="group")))
-    rates = decisions.groupby(new["group"]).mean()
-    assert rates.min() / rates.max() > 0.87
-    assert (decisions == y).mean() > 0.75
+    new, y = people(200_000, n_groups=3, seed=99)
+    ratios = []
+    for seed in range(5):
+        method = Celis(sensitive="group", rate="selection_rate")
+        method.fit(*people(25_000, n_groups=3, seed=seed))
+        decisions = pd.Series(method.predict(new.drop(columns="group")))
+        rates = decisions.groupby(new["group"]).mean()
+        ratios.append(rates.min() / rates.max())
+        assert (decisions == y).mean() > 0.75
+    # One training set's ratio scatters around tau by 0.02, and the mean of five by 0.01.
+    assert np.mean(ratios) > 0.88
 
 
 def test_celis_names_the_group_that_makes_it_impossible():

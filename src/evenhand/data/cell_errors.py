@@ -1,6 +1,7 @@
 """The errors that real tables get in their cells, put into a copy of a clean one."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,8 @@ def corrupt(
     columns = [_reader(given[i]) for i in order]
     can = np.zeros((len(columns), len(kinds), len(frame)), bool)
     for column, possible in zip(columns, can, strict=True):
-        possible[:] = [column.can(name) for name in kinds]
+        for k, name in enumerate(kinds):
+            possible[k] = column.can(name)
 
     exposure: Floats | None = None
     if placement == "column":
@@ -71,13 +73,10 @@ def corrupt(
         exposure = np.array([column.exposure() for column in columns])
     hit = _choose(np.logical_or.reduce(can, axis=1), rate, exposure, rng)
 
-    arrays = {i: column.array.copy() for i, column in enumerate(given)}
+    arrays: dict[int, Any] = dict.fromkeys(range(len(given)))
     for i, column, possible, here in zip(order, columns, can, hit, strict=True):
-        rows = np.flatnonzero(here)
-        if len(rows):
-            drawn = np.where(possible[:, rows], rng.random((len(kinds), len(rows))), -1).argmax(0)
-            by_kind = {name: rows[drawn == k] for k, name in enumerate(kinds)}
-            arrays[i] = column.changed({name: at for name, at in by_kind.items() if len(at)}, rng)
+        by_kind = _deal(np.flatnonzero(here), possible, kinds, rng)
+        arrays[i] = column.changed(by_kind, rng) if by_kind else given[i].array.copy()
     for i in np.flatnonzero([column.dtype == object for column in given]).tolist():
         arrays[i] = pd.Series(arrays[i], frame.index, object)  # or pandas would infer a new type
     result = pd.DataFrame(arrays, frame.index, copy=False)
@@ -89,7 +88,7 @@ def applicable(frame: pd.DataFrame, kind: str) -> bool:
     """Whether this kind of error can change any cell."""
     kinds = _kinds(kind)
     columns = (_reader(column) for _, column in frame.items())
-    return any(column.can(name).any() for column in columns for name in kinds)
+    return any(np.any(column.can(name)) for column in columns for name in kinds)
 
 
 def _kinds(kind: str | Sequence[str]) -> tuple[str, ...]:
@@ -101,15 +100,29 @@ def _kinds(kind: str | Sequence[str]) -> tuple[str, ...]:
 
 def _choose(eligible: Bools, rate: float, exposure: Floats | None, rng: Generator) -> Bools:
     """Exactly the asked share of the eligible cells, drawn without replacement."""
-    hit = np.zeros(eligible.shape, bool)
-    size = round(rate * int(eligible.sum()))
-    if size:
-        waits = rng.standard_exponential(eligible.shape)
-        if exposure is not None:
-            waits /= 1 + (_TILT - 1) * exposure
+    hit, cells = np.zeros(eligible.shape, bool), np.count_nonzero(eligible)
+    size = round(rate * cells)
+    if exposure is None:
+        among = np.zeros(cells, bool)
+        among[rng.choice(cells, size, replace=False, shuffle=False)] = True
+        hit[eligible] = among
+    elif size:
+        waits = rng.standard_exponential(eligible.shape) / (1 + (_TILT - 1) * exposure)
         waits[~eligible] = np.inf
-        hit.flat[np.argpartition(waits, size - 1, axis=None)[:size]] = True
+        hit.ravel()[np.argpartition(waits, size - 1, axis=None)[:size]] = True
     return hit
+
+
+def _deal(rows: Ints, possible: Bools, kinds: Sequence[str], rng: Generator) -> dict[str, Ints]:
+    """Give each row one of the kinds that are possible for it, all with the same chance."""
+    possible = possible.take(rows, axis=1)
+    place = (rng.random(len(rows)) * possible.sum(axis=0, dtype=np.int8)).astype(np.int8)
+    by_kind = {}
+    for kind, can in zip(kinds, possible, strict=True):
+        if len(own := rows.compress(can & (place == 0))):
+            by_kind[kind] = own
+        place -= can
+    return by_kind
 
 
 def _rank(values: Any) -> Floats:
@@ -146,13 +159,14 @@ class _Numbers:
         self.values = column.to_numpy(np.float64, na_value=np.nan)
         self.finite = np.isfinite(self.values)
         self.known = self.values[self.finite]
+        self.varies = (self.known != self.known[:1]).any()
 
-    def can(self, kind: str) -> Bools:
+    def can(self, kind: str) -> Bools | bool:
         if kind == "missing":
             return ~np.isnan(self.values)
         if kind == "unit":
             return self.finite & (self.values != 0)
-        return self.finite & (kind in ("noise", "outlier") and (self.known != self.known[:1]).any())
+        return self.finite if kind in ("noise", "outlier") and self.varies else False
 
     def exposure(self) -> Floats:
         return _rank(self.values)
@@ -176,17 +190,21 @@ class _Numbers:
                 return values
         return values.astype(stored) if stored is self.dtype else pd.array(values, self.dtype)
 
+    @cached_property
+    def _traits(self) -> tuple[bool, bool, float, float]:
+        known = self.known
+        return (known == np.rint(known)).all(), known.min() < 0, known.mean(), known.std()
+
     def _wrong(self, kind: str, old: Floats, rng: Generator) -> Floats:
         """Plausible wrong values: whole numbers stay whole, and amounts never turn negative."""
-        known, size = self.known, len(old)
-        whole, signed = (known == np.round(known)).all(), known.min() < 0
+        size, (whole, signed, mean, deviation) = len(old), self._traits
         sign = np.where(rng.random(size) < 0.5, -1, 1)
         if kind == "unit":
             return old * 10.0 ** (rng.integers(1, 4, size) * (1 if whole else sign))
         if kind == "noise":
-            start, step = old, np.abs(rng.normal(0, 1, size)) * known.std() / 2
+            start, step = old, np.abs(rng.normal(0, 1, size)) * deviation / 2
         else:
-            start, step = np.full(size, known.mean()), rng.uniform(3, 6, size) * known.std()
+            start, step = np.full(size, mean), rng.uniform(3, 6, size) * deviation
         if whole:
             start, step = np.round(start), np.maximum(np.round(step), 1)
         new = start + np.where(signed | (start >= step), sign, 1) * step
@@ -207,12 +225,17 @@ class _Categories:
         self.filled = self.codes >= 0
         self.listed = self.values.tolist()
 
-    def can(self, kind: str) -> Bools:
+    def can(self, kind: str) -> Bools | bool:
         if kind == "typo":
             is_text = [isinstance(value, str) and bool(value.strip()) for value in self.listed]
-            return np.array([*is_text, False])[self.codes]
-        known = self.codes[self.filled]
-        return self.filled & (kind == "missing" or (kind == "swap" and (known != known[:1]).any()))
+            return self.filled if all(is_text) else np.array([*is_text, False])[self.codes]
+        if kind == "swap":
+            return (
+                self.filled
+                if (self.filled & (self.codes != self.codes.max(initial=-1))).any()
+                else False
+            )
+        return self.filled if kind == "missing" else False
 
     def exposure(self) -> Floats:
         return _rarity(self.codes)
@@ -240,13 +263,14 @@ class _Categories:
 
     def _others(self, old: Ints, rng: Generator) -> Ints:
         """For each code, that of a random row with another one: common values turn up more."""
-        rows = np.flatnonzero(self.filled)
+        known = self.codes[self.filled]
         # Runs of equal codes, in order of first appearance, so that their names don't matter.
-        runs, order = pd.factorize(self.codes[rows])
-        sizes = np.bincount(runs)
-        ends = np.cumsum(sizes)
-        run = np.argsort(order)[np.searchsorted(np.sort(order), old)]
-        drawn = rng.integers(0, len(rows) - sizes[run])
+        order = pd.unique(known)
+        sizes = np.bincount(known)[order]
+        ends, run_of = np.cumsum(sizes), np.empty(len(self.listed), np.intp)
+        run_of[order] = np.arange(len(order))
+        run = run_of[old]
+        drawn = (rng.random(len(old)) * (len(known) - sizes[run])).astype(np.intp)
         drawn += np.where(drawn >= (ends - sizes)[run], sizes[run], 0)
         return order[np.searchsorted(ends, drawn, side="right")]
 

@@ -31,6 +31,8 @@ def _text_key(text: object) -> np.uint64:
 def _value_keys(column: pd.Series) -> Keys:
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(np.float64, na_value=np.nan)
+        if column.dtype.kind in "iu" and np.abs(numbers).max(initial=0) < 2.0**53:
+            return hash_array(numbers)
         keys, long = _number_keys(numbers), _is_long(numbers)
         if long.any():
             size = np.abs(np.asarray(column[long])).astype(np.uint64)

@@ -289,12 +289,13 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def _base(self, rows: Training) -> Base:
         """The estimator with its out-of-fold scores, both computed on demand."""
+        has_folds = not isinstance(self.estimator, FrozenEstimator)
         return Base(
             self._model(),
             self._features(rows.table),
             self._labels(rows.y),
             sample_weight=rows.sample_weight,
-            ids=self._keys(rows.table) if self.id_ else None,
+            ids=self._keys(rows.table) if self.id_ and has_folds else None,
             pos_label=self.pos_label_,
             random_state=self.random_state,
         )

@@ -13,9 +13,11 @@ def shared_draws_note(
     keys: Keys, chance: Floats, group: Ints, weight: Floats, names: Sequence[str]
 ) -> list[str]:
     """Warn when rows that share a draw move a group's rate far more than separate draws would."""
-    drawn = (chance > 0) & (chance < 1) & (group >= 0)
+    if np.diff(np.sort(keys)).all():
+        return []
+    drawn = np.flatnonzero((chance > 0) & (chance < 1) & (group >= 0))
     members = group[drawn]
-    spread = (weight * np.sqrt(np.abs(chance * (1 - chance))))[drawn]
+    spread = weight[drawn] * np.sqrt(chance[drawn] * (1 - chance[drawn]))
     lot, lots = pd.factorize(pd.factorize(keys[drawn])[0] * len(names) + members)
     shared = np.bincount(lots % len(names), np.bincount(lot, spread) ** 2, len(names))
     separate = np.bincount(members, spread**2, len(names))

@@ -52,10 +52,11 @@ def constrained_logistic(
     theta = np.zeros(len(penalty))
     theta[-1] = np.log(weight[y].sum() / weight[~y].sum())
     loss, p = evaluate(theta)
+    columns = X.T.tocsr() if sparse.issparse(X) else X.T
     for _ in range(_MOST_STEPS):
         residual = weight * (p - y)
-        gradient = np.append(X.T @ residual, residual.sum()) + penalty * theta
-        hessian = _gram(X, weight * p * (1 - p)) + np.diag(penalty)
+        gradient = np.append(columns @ residual, residual.sum()) + penalty * theta
+        hessian = _gram(X, columns, weight * p * (1 - p)) + np.diag(penalty)
         step = _bounded_step(hessian, gradient, M, M @ theta, bound)
         decrease = -gradient @ step
         if decrease < 1e-7 * weight.sum():
@@ -69,17 +70,16 @@ def constrained_logistic(
     raise InfeasibleError(f"Zafar did not converge in {_MOST_STEPS} steps: lower C.")
 
 
-def _gram(X: Any, curvature: Floats) -> Floats:
-    """``Z.T @ diag(curvature) @ Z``, where Z is X with a column of ones at the end."""
-    root = np.sqrt(curvature)[:, None]
+def _gram(X: Any, columns: Any, curvature: Floats) -> Floats:
+    """``Z.T @ diag(curvature) @ Z``, where Z is X with a column of ones; ``columns`` is X.T."""
     if sparse.issparse(X):
-        scaled = X.copy()
-        scaled.data *= np.repeat(root, np.diff(X.indptr))
-        inner = (scaled.T @ scaled).toarray()
+        scaled = columns.data * curvature[columns.indices], columns.indices, columns.indptr
+        inner = (sparse.csr_matrix(scaled, columns.shape) @ X).toarray()
     else:
+        root = np.sqrt(curvature)[:, None]
         chunks = (X[i : i + _CHUNK] * root[i : i + _CHUNK] for i in range(0, len(X), _CHUNK))
         inner = sum(chunk.T @ chunk for chunk in chunks)
-    edge = (X.T @ curvature)[:, None]
+    edge = (columns @ curvature)[:, None]
     return np.block([[inner, edge], [edge.T, curvature.sum()]])
 
 

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 FORMAT = 1
 ESTIMATE_COLUMNS = ["recipe", *(column.name for column in fields(Estimate))]
 #: Present even when empty, so that a script can always look at them.
-_ALWAYS = {"failures": ["recipe", "reason"], "skipped": ["check", "reason"]}
+_ALWAYS = {
+    "failures": pd.DataFrame(columns=["recipe", "reason"]),
+    "skipped": pd.DataFrame(columns=["check", "reason"]),
+}
 
 
 class Verdicts(list[dict[str, Any]]):
@@ -119,13 +122,11 @@ class Report:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         """Tables are given as lists of rows."""
         parts: dict[str, Any] = {part.name: stored[part.name] for part in fields(cls)}
-        estimates = pd.DataFrame(parts["estimates"], columns=ESTIMATE_COLUMNS)
-        figures = dict.fromkeys(("value", "low", "high", "sd"), float)
+        columns: dict[str, Any] = {c: [e[c] for e in parts["estimates"]] for c in ESTIMATE_COLUMNS}
+        columns |= {c: np.array(columns[c], float) for c in ("value", "low", "high", "sd")}
         tables = {name: pd.DataFrame(rows) for name, rows in parts["tables"].items() if rows}
-        for name, columns in _ALWAYS.items():
-            tables.setdefault(name, pd.DataFrame(columns=columns))
-        parts |= {"estimates": estimates.astype(figures), "tables": tables}
-        return cls(**parts)
+        tables |= {name: empty.copy() for name, empty in _ALWAYS.items() if name not in tables}
+        return cls(**parts | {"estimates": pd.DataFrame(columns), "tables": tables})
 
     def __str__(self) -> str:
         from evenhand.report.terminal import summary_text

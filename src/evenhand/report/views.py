@@ -5,15 +5,6 @@ from collections.abc import Iterator
 from evenhand.report.report import Report
 
 
-def warm_up() -> None:
-    """Load what drawing needs. Call it while a core is idle."""
-    import xlsxwriter  # noqa: F401
-
-    from evenhand.report import card, exports, page, terminal  # noqa: F401
-
-    page.template()
-
-
 def files(report: Report) -> Iterator[tuple[str, str | bytes]]:
     """Names and contents. The JSON comes first, since every other file can be drawn from it."""
     yield "report.json", report.to_json()

@@ -1,5 +1,6 @@
 """Where jobs run: in this process, in local worker processes, or on a Dask cluster."""
 
+import gc
 import os
 import platform
 import shutil
@@ -96,6 +97,7 @@ def _start_worker(key: str, study: Study, parent: int, scratch: str) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=end_with_parent, daemon=True).start()
     tempfile.tempdir, _studies[key] = scratch, study
