@@ -21,6 +21,7 @@ SETTINGS = {
     "parity": ("SEX", "demographic_parity_difference", 0.05),
     "odds": ("SEX", "equalized_odds_difference", 0.1),
     "race": ("race", "demographic_parity_difference", 0.05),
+    "race-loose": ("race", "demographic_parity_difference", 0.1),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
-from math import isqrt
+from math import inf, isqrt
 from typing import Any
 
 from evenhand.errors import InputError, unknown_name
@@ -29,6 +29,8 @@ class Learner:
     search_folds: int = 5
     #: The optional install that provides it, which is also the name of its package.
     extra: str | None = None
+    #: Roughly the seconds that a fit takes on a million cells; it tells whether workers pay off.
+    effort: float = 0.4
 
     def load(self) -> Any:
         """The learner's class."""
@@ -107,6 +109,7 @@ MODELS: dict[str, Learner] = {
         _WIDE | {"dtype": "float64"},
         lambda rows, rarer: {"solver": "newton-cg", "max_iter": 1_000},
         {"C": (0.01, 0.1, 1.0, 10.0)},
+        effort=0.15,
     ),
     "tree": Learner(
         "One decision tree",
@@ -120,6 +123,7 @@ MODELS: dict[str, Learner] = {
         "evenhand.models.svm:KernelSVM",
         _WIDE,
         grid={"gamma": (0.001, 0.01, 0.1, 1.0), "C": (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0)},
+        effort=2,
     ),
     "mlp": Learner(
         "Neural network with ReLU units and early stopping",
@@ -127,6 +131,7 @@ MODELS: dict[str, Learner] = {
         _WIDE,
         grid={"hidden_layer_sizes": ((32,), (64,), (64, 32)), "batch_size": (512, 256)},
         search_folds=1,
+        effort=4,
     ),
     "forest": Learner(
         "Random forest",
@@ -135,6 +140,7 @@ MODELS: dict[str, Learner] = {
         _forest,
         {"min_samples_leaf": (25, 10, 3), "max_features": ("sqrt", 0.5)},
         search_rows=10_000,
+        effort=6,
     ),
     "extra_trees": Learner(
         "Extremely randomized trees",
@@ -143,6 +149,7 @@ MODELS: dict[str, Learner] = {
         _extra_trees,
         {"min_samples_split": (100, 30, 10), "max_features": ("sqrt", 0.5)},
         search_rows=10_000,
+        effort=6,
     ),
     "boosting": Learner(
         "Gradient-boosted trees (the default)",
@@ -172,6 +179,7 @@ MODELS: dict[str, Learner] = {
         "evenhand.models.automl:AutoGluon",
         _NATIVE,
         extra="autogluon",
+        effort=inf,
     ),
 }
 

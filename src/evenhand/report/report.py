@@ -126,7 +126,8 @@ class Report:
         columns |= {c: np.array(columns[c], float) for c in ("value", "low", "high", "sd")}
         tables = {name: pd.DataFrame(rows) for name, rows in parts["tables"].items() if rows}
         tables |= {name: empty.copy() for name, empty in _ALWAYS.items() if name not in tables}
-        return cls(**parts | {"estimates": pd.DataFrame(columns), "tables": tables})
+        parts |= {"estimates": pd.DataFrame(columns), "tables": tables}
+        return cls(**parts)
 
     def __str__(self) -> str:
         from evenhand.report.terminal import summary_text

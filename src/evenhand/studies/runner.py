@@ -6,17 +6,20 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from evenhand.energy import Meter, Reading
 from evenhand.errors import InputError
+from evenhand.models.learners import MODELS
+from evenhand.recipes import Part
 from evenhand.studies.settings import Settings
 from evenhand.studies.store import Store
 from evenhand.studies.trials import Job, Study, Trial
 from evenhand.studies.workers import Cluster, InProcess, Processes
 
-#: Under this many cells over all trials, starting workers takes longer than the work.
-_SMALL = 400_000
+#: The seconds that a worker takes to start, most of them to import the libraries.
+_START = 1.5
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def run_study(
     queue = deque(_jobs(study, [cell for cell in cells if cell not in done]))
     failures: dict[str, Trial] = {}
     meter = Meter(settings.country, settings.carbon_intensity) if metered else None
-    workers = _workers(study, settings, len(queue), meter, go_on)
+    workers = _workers(study, settings, list(queue), meter, go_on)
     with meter or nullcontext(), closing(workers):
         busy: dict[Future, tuple[int, Job]] = {}
         while queue or busy:
@@ -126,22 +129,34 @@ def cores_for(settings: Settings) -> int:
 
 
 def _workers(
-    study: Study, settings: Settings, jobs: int, meter: Meter | None, go_on: bool
+    study: Study, settings: Settings, jobs: list[Job], meter: Meter | None, go_on: bool
 ) -> InProcess:
-    cores, recipes = cores_for(settings), study.recipes.values()
+    cores = cores_for(settings)
     if settings.scheduler and jobs:
         return Cluster(study, settings.scheduler, meter.carbon_intensity if meter else None)
-    slots = max(min(cores, jobs), 1)
-    is_plain = not any(
-        part.is_users or part.parameters.get("tune") or part.name == "autogluon"
-        for recipe in recipes
-        for part in recipe.parts
+    slots, seconds = min(cores, len(jobs)), sum(_seconds(study, job) for job in jobs)
+    is_faster = slots > 1 and seconds * (1 - 1 / slots) > _START
+    # In a worker, a crash costs a comparison only one recipe.
+    is_safer = go_on and seconds > 10 * _START
+    return (
+        Processes(study, slots, cores // slots)
+        if is_faster or is_safer
+        else InProcess(study, cores)
     )
-    is_small = is_plain and study.task.frame.size * len(study.splits) * len(recipes) < _SMALL
-    # Only a comparison has anything to save from a crash.
-    if not jobs or is_small or (slots == 1 and not go_on):
-        return InProcess(study, cores)
-    return Processes(study, slots, cores // slots)
+
+
+def _seconds(study: Study, job: Job) -> float:
+    """A rough guess of a job's time; infinite for the user's own code, which may do anything."""
+    recipes = [study.recipes[name] for name in job.recipes]
+    if any(recipe.has_users_code for recipe in recipes):
+        return inf
+    model = recipes[0].model or Part("logistic")
+    fits: float = (
+        6 if any(recipe.trait("stage") in ("during", "after") for recipe in recipes) else 1
+    )
+    fits *= 6 if model.parameters.get("calibrate") else 1
+    fits += 40 * bool(model.parameters.get("tune")) + 1.5 * bool(study.probes)
+    return fits * MODELS[model.name].effort * (study.task.frame.size + 20_000) / 1e6
 
 
 class Progress:
