@@ -1,5 +1,6 @@
 """A fitted recipe with all that it needs to decide about new rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -61,6 +62,24 @@ class Inputs:
                 extra[self.key] = self.schema.keys(frame)
         return pd.concat([X, pd.DataFrame(extra, X.index)], axis=1).reset_index(drop=True)
 
+    def unknown_cells(self, X: pd.DataFrame) -> Counter[str]:
+        """Per feature of what ``of_frame`` made, the cells that are blank or a new category."""
+        counts: Counter[str] = Counter()
+        for feature in self.schema.feature_set.features if self.given is None else ():
+            column = X[feature.name]
+            is_new = feature.kind == "category" and column.cat.codes >= len(feature.categories)
+            counts[feature.name] = int((column.isna() | is_new).sum())
+        return counts
+
+    def remarks(self, unknown_cells: Counter[str], rows: int) -> list[str]:
+        """Name the features that the model knows much less of than it did in training."""
+        return [
+            f"Column {feature.name!r} is blank or holds a new category in {unknown:,} of {rows:,} "
+            f"rows, against {feature.missing:.0%} in training, so decisions rest on less."
+            for feature in self.schema.feature_set.features
+            if (unknown := unknown_cells[feature.name]) > (feature.missing + 0.1) * rows
+        ]
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classifier:
@@ -79,8 +98,8 @@ class Classifier:
     options: dict[str, Any] = field(default_factory=dict)
     #: The rules that it passed, on how many rows, and their verdicts; None without rules.
     certificate: dict[str, Any] | None = None
-    #: A hash of the training table's features, by which an audit knows that table again.
-    trained_on: str | None = None
+    #: Hashes of the training tables' features, by which an audit knows those tables again.
+    trained_on: Sequence[str] = ()
     #: Made-up input for the estimator, on which a loaded model must repeat what it did when saved.
     examples: pd.DataFrame | None = None
 
@@ -101,6 +120,8 @@ class Classifier:
     @classmethod
     def around(cls, name: str, model: Any, task: Task) -> Self:
         """Around a model that the user has fitted, on columns and labels of their choice."""
+        if isinstance(model, cls):
+            return model
         if not hasattr(model, "predict") or isinstance(model, type):
             raise InputError(f"{name} is no fitted classifier: give an object that has predict.")
         given, takes_array = _columns_for(model, task)
@@ -129,6 +150,7 @@ class Classifier:
     def outputs(self, X: pd.DataFrame) -> tuple[Bools, Floats | None]:
         """Decisions, and scores if there are any, for rows that ``inputs`` has made."""
         from evenhand.models.base import positive_score, score_kind
+        from evenhand.models.weights import lent
 
         given, score = X.to_numpy() if self.takes_array else X, None
         if score_kind(self.estimator) != "decision":
@@ -139,7 +161,8 @@ class Classifier:
             score = np.clip(score, *bounds)
         if self.threshold is not None and score is not None:
             return score >= self.threshold, score
-        return self._is_positive(np.ravel(self.estimator.predict(given))), score
+        predicted = self.estimator.predict(lent(self.estimator, given))
+        return self._is_positive(np.ravel(predicted)), score
 
     def _is_positive(self, predicted: np.ndarray) -> Bools:
         if hasattr(self.estimator, "classes_"):
@@ -149,7 +172,10 @@ class Classifier:
 
     def predict(self, frame: Any) -> np.ndarray:
         """Each row's decision, in the labels of the training data."""
-        X = self.inputs.of_frame(as_pandas(frame))
+        return self.decide(self.inputs.of_frame(as_pandas(frame)))
+
+    def decide(self, X: pd.DataFrame) -> np.ndarray:
+        """The same, for rows that ``inputs`` has made."""
         return self.labels.decode(self.outputs(X)[0] if len(X) else np.zeros(0, bool))
 
     @property
@@ -173,6 +199,23 @@ class Classifier:
         features = Inputs(self.inputs.schema, self.inputs.given).of_frame(frame)
         return f"{len(frame)}-{int(row_keys(features).sum()):016x}"
 
+    # So that a FrozenEstimator can hold it.
+
+    def fit(self, X: Any, y: Any) -> Self:
+        raise InputError(f"{self.recipe} is fitted already: give it as a fitted or frozen model.")
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array([*dict.fromkeys([*self.inputs.features, *self.inputs.groups])], object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from evenhand.models.model import Model
+
+        return Model().__sklearn_tags__()
+
     def __repr__(self) -> str:
         rules = ", ".join(self.certificate["rules"]) if self.certificate else ""
         return f"<evenhand model {self.recipe}{rules and ', certified for ' + rules}>"
@@ -191,13 +234,12 @@ def _own_threshold(model: Any, task: Task) -> float | None:
 
 def _columns_for(model: Any, task: Task) -> tuple[list[str], bool]:
     """The columns that the model was trained on, and whether it had them without names."""
-    for attribute in ("feature_names_in_", "feature_names_"):
-        if (names := getattr(model, attribute, None)) is not None:
-            if list(names) == [f"Column_{i}" for i in range(len(names))]:
-                break  # LightGBM's stand-ins for the columns of an array
-            if task.options.target in list(names):
-                raise InputError(f"The model reads {task.options.target!r}, which is the target.")
-            return list(map(str, names)), False
+    from evenhand.models.wrapping import trained_columns
+
+    if names := trained_columns(model):
+        if task.options.target in names:
+            raise InputError(f"The model reads {task.options.target!r}, which is the target.")
+        return names, False
     role = roles(task.options)
     columns = [
         name

@@ -22,6 +22,7 @@ _FLAGS = {
     "pos_label": "--positive",
     "id_column": "--id",
     "favorable": "--favorable",
+    "threshold": "--threshold",
     "estimator": "MODEL+METHOD",
 }
 
@@ -127,6 +128,8 @@ class Recipe:
 
     def make_model(self, seed: int) -> Any:
         """The unfitted model; None where the method brings its own."""
+        from evenhand.models.wrapping import seeded
+
         if self.model is None:
             return None
         if not self.model.is_users:
@@ -134,9 +137,7 @@ class Recipe:
         model = _instance(self.model, self.model.parameters)
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise InputError(f"{self.model.name} is no classifier: it needs fit and predict.")
-        unseeded = (k for k, v in _parameters(model).items() if v is None)
-        seeds = {k: seed for k in unseeded if k.split("__")[-1] == "random_state"}
-        return model.set_params(**seeds) if seeds else model
+        return seeded(model, seed)
 
     def make_method(self, model: Any, **study: Any) -> Any:
         """The unfitted method around ``model``, given as much of ``study`` as it takes."""
@@ -151,8 +152,11 @@ class Recipe:
             if name in _FLAGS:
                 raise InputError(f"A recipe can't set {name} in {part.name}: use {_FLAGS[name]}.")
         if is_made:
-            # What the caller set on their own object stands, except how it finds its columns.
-            study = {name: value for name, value in study.items() if name in _FLAGS}
+            if takes.get("threshold", 0.5) not in (0.5, study["threshold"]):
+                raise InputError(f"{part.name} has a threshold of its own: give it as --threshold.")
+            # What else the caller has set on their own object stands.
+            unset = {name for name in study if name in takes and not takes[name]}
+            study = {name: value for name, value in study.items() if name in {*_FLAGS, *unset}}
         arguments = {name: value for name, value in study.items() if name in takes}
         if model is not None:
             arguments["estimator"] = model

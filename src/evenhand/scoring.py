@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.data.loading import load_arrays
-from evenhand.errors import InputError
+from evenhand.errors import InputError, listing
 from evenhand.stats.estimates import estimate
 from evenhand.stats.metrics import metric_named
 from evenhand.stats.predictions import Predictions
@@ -53,18 +53,25 @@ class Scorer:
     favorable: Any
     reference: Any
 
+    def _accept_sample_weight(self) -> bool:
+        """Asked by scikit-learn's searches when they have several scorers."""
+        return True
+
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         from evenhand.mitigation import inputs
         from evenhand.models.base import positive_score, score_kind
+        from evenhand.models.wrapping import layers
 
         metric, groups = metric_named(self.metric), None
         if self.sensitive is not None:
             table = inputs.as_table(X)
             codes, names = inputs.intersect(table, inputs.find_columns(table, self.sensitive))
             groups = np.array([*names, None], object)[codes]
-        positive = (
-            getattr(estimator, "pos_label", None) if self.pos_label is None else self.pos_label
-        )
+        named = (getattr(layer, "pos_label", None) for layer in (self, *layers(estimator)))
+        positive = next((label for label in named if label is not None), None)
+        classes = np.unique(np.asarray(y))
+        if positive is None and len(classes) == 2 and inputs.find_positive(classes, None) is None:
+            raise InputError(f"Name the positive one of {listing(classes)} in pos_label=.")
         task = load_arrays(
             y_true=np.asarray(y),
             decision=np.asarray(estimator.predict(X)),

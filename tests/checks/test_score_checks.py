@@ -9,6 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support, roc_curve
 
 import evenhand as eh
 from evenhand.stats.crossfit import isotonic, sigmoid
+from evenhand.stats.platt import log_odds
 from evenhand.stats.predictions import Sample
 from evenhand.stats.ranking import Ranking
 
@@ -42,8 +43,8 @@ def test_recalibrators_agree_with_scikit_learn():
     ranking, new = Ranking.of(Sample(len(y), y), score), np.linspace(0.01, 0.99, 50)
     expected = IsotonicRegression(out_of_bounds="clip").fit(score, y).predict(new)
     assert isotonic(ranking)(new) == pytest.approx(expected)
-    line = LogisticRegression(C=1e9).fit(np.log(score / (1 - score))[:, None], y)
-    expected = line.predict_proba(np.log(new / (1 - new))[:, None])[:, 1]
+    line = LogisticRegression(C=1e9).fit(log_odds(score)[:, None], y)
+    expected = line.predict_proba(log_odds(new)[:, None])[:, 1]
     assert sigmoid(ranking)(new) == pytest.approx(expected, abs=0.002)
 
 

@@ -44,6 +44,7 @@ def test_given_options_replace_defaults_and_none_dangles():
     assert (flipped.sample.y.sum(), flipped.sample.favorable) == (300, False)
     assert load("german", target="telephone").sample.favorable is None
     assert "row_id" not in load("german", id="amount").schema.feature_names
-    assert load("german", test=flipped.frame[:9].drop(columns="row_id")).is_test.sum() == 9
+    others = flipped.frame[:9].drop(columns="row_id").assign(amount=7)
+    assert load("german", test=others).is_test.sum() == 9
     with pytest.raises(InputError, match="did you mean 'adult'"):
         load("adlut")

@@ -180,9 +180,8 @@ def test_f6_too_many_groups_suggest_regroup(size):
     incomes = np.arange(size) * 7.5
     with pytest.raises(InputError, match="--regroup group="):
         load_arrays(decision=incomes > 9, sensitive=incomes)
-    assert (
-        len(load_arrays(decision=[1] * 500, sensitive=range(500)).grouping("group").labels) == 500
-    )
+    most = load_arrays(decision=[1] * 1000, sensitive=np.arange(1000) // 2)
+    assert len(most.grouping("group").labels) == 500
 
 
 @pytest.mark.parametrize(
@@ -276,7 +275,7 @@ def test_a_test_set_is_appended_whatever_its_spelling():
         ({"n": [1.5, *[1] * 7]}, {"count": "n"}, "--weight"),
         ({"n": [-1, *[1] * 7]}, {"count": "n"}, "can't be a count"),
         ({"i": [" ", *"abcdefg"]}, {"id": "i"}, "no id in 1"),
-        ({"i": range(8)}, {"id": "i", "test": table(i=range(7, 15))}, "share the ids '7'"),
+        ({"i": range(8)}, {"id": "i", "test": table(i=range(7, 15))[:3]}, "share the ids '7'"),
         ({}, {"test": table(g=list("mmmmffff"))}, "spell them alike"),
         ({}, {"test": table(y=["no", "yes"] * 4)}, "more than two values"),
         ({"x": 1}, {"test": table()}, "'x' in the test set"),

@@ -185,7 +185,7 @@ def test_a_value_is_never_taken_for_the_header(save):
 def test_sheets_and_files_are_found_by_name(save):
     path = save(workbook(march=FRAME, april=FRAME[:5]), "loans.xlsx")
     assert load(path, sheet="April", **ROLES).sample.size == 5
-    assert load(path, sheet="march", test=save(CLEAN), **ROLES).is_test.sum() == 8
+    assert load(path, sheet="april", test=save(CLEAN), **ROLES).is_test.sum() == 8
     with pytest.raises(InputError, match="did you mean 'april'"):
         load(path, sheet="aprl", **ROLES)
     with pytest.raises(InputError, match=r"did you mean .*loans\.xlsx"):

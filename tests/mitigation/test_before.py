@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from evenhand.errors import InfeasibleError
 from evenhand.mitigation import Calmon, Feldman, Reduction, Reweighing
 from evenhand.mitigation.calmon_program import DISTORTION_PRICE
-from evenhand.models.learners import describe
+from evenhand.models.wrapping import describe
 
 
 def grouped(groups):

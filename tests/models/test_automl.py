@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from evenhand.errors import InputError
-from evenhand.models.learners import describe, make_model
+from evenhand.models.learners import make_model
+from evenhand.models.wrapping import describe
 
 tabular = pytest.importorskip("autogluon.tabular")
 

@@ -17,7 +17,8 @@ from threadpoolctl import threadpool_limits
 from evenhand.errors import InputError
 from evenhand.models import learners
 from evenhand.models.encoding import Encoder
-from evenhand.models.learners import MODELS, describe, make_model, with_encoder
+from evenhand.models.learners import MODELS, make_model
+from evenhand.models.wrapping import describe, with_encoder
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -176,7 +177,7 @@ def test_bad_labels_are_refused(y, message):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(learners, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install 'evenhand\[xgboost\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[xgboost\]'"):
         make_model("xgboost")
 
 

@@ -6,8 +6,9 @@ from sklearn.datasets import make_circles
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
-from evenhand.models.learners import describe, make_model
+from evenhand.models.learners import make_model
 from evenhand.models.svm import KernelSVM, nystrom_map, squared_hinge
+from evenhand.models.wrapping import describe
 
 
 def circles(n_rows, seed=0):

@@ -8,8 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from evenhand.models.folds import inner_folds
-from evenhand.models.learners import MODELS, describe, make_model
+from evenhand.models.learners import MODELS, make_model
 from evenhand.models.tuning import Rows, search
+from evenhand.models.wrapping import describe
 
 
 def test_the_search_agrees_with_scikit_learn():

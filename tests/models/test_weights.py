@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from evenhand.errors import InputError
-from evenhand.models.learners import describe
 from evenhand.models.weights import fit_weighted, resample
+from evenhand.models.wrapping import describe
 
 X = np.arange(40.0)[:, None]
 Y = np.arange(40) % 2

@@ -268,7 +268,7 @@ def test_a_plot_that_is_not_there_is_an_input_error(reports, name, options, mess
 
 def test_drawing_needs_neither_scikit_learn_nor_pyplot(saved, tmp_path):
     script = (
-        "import sys, evenhand as eh; from evenhand.report.views import warm_up; warm_up();"
+        "import sys, evenhand as eh;"
         "report = eh.load_report(sys.argv[1]); report.save(sys.argv[2]); str(report);"
         "assert not {'sklearn', 'matplotlib.pyplot'} & set(sys.modules)"
     )

@@ -51,9 +51,10 @@ CHECKS = {
 }
 
 
-def checks_named(names: str | Iterable[str] | None) -> list[Check]:
-    """The named checks in the table's order; all of them when none is named."""
+def checks_named(names: str | Iterable[str] | None, by: str | None) -> list[Check]:
+    """The named checks in the table's order, or all of them. ``by`` asks for the hiring tables."""
     wanted = [names] if isinstance(names, str) else list(names or CHECKS)
+    wanted += ["hiring"] * bool(by)
     for name in wanted:
         if name not in CHECKS:
             raise unknown_name("check", name, CHECKS)

@@ -95,6 +95,10 @@ class Evidence:
             raise Skipped("it needs at least two people with each outcome")
         return condense(self.predictions, self.ranking, self.seed)
 
+    def probed_by(self, check: str) -> Probed:
+        prefix = f"{check}/"
+        return {k.removeprefix(prefix): v for k, v in self.probed.items() if k.startswith(prefix)}
+
     def columns(self, predictions: Predictions) -> tuple[Grouping, ...]:
         """The groupings of the sensitive columns, without their intersection."""
         groupings = predictions.sample.groupings

@@ -67,7 +67,11 @@ def _batches(
 
 
 def run(evidence: Evidence) -> Tables:
-    clean, shuffled, features = evidence.probe, evidence.probed["shuffled"], evidence.features
+    clean, shuffled, features = (
+        evidence.probe,
+        evidence.probed_by("importance")["shuffled"],
+        evidence.features,
+    )
     assert clean and features and clean.decision is not None and not isinstance(shuffled, str)
     lost: Floats = clean.decision - shuffled
     partners = correlated(evidence.task, features)

@@ -115,14 +115,12 @@ def run(evidence: Evidence) -> Tables:
     before = figures([clean])
     curves: dict[tuple, list[Estimate]] = {}
     failures = []
-    for name, result in evidence.probed.items():
-        if not name.startswith("["):
-            continue
+    for name, result in evidence.probed_by("robustness").items():
         kind, placement, rate = json.loads(name)
         if isinstance(result, str):
             failures.append({"kind": kind, "placement": placement, "rate": rate, "error": result})
             continue
-        if kind in ("mixed", "custom"):
+        if kind not in KINDS:
             curves.setdefault((kind, placement, 0.0), before)
         repeats = [
             replace(clean, decision=outputs[0] > 0, score=outputs[1] if len(outputs) > 1 else None)

@@ -10,7 +10,7 @@ import typer
 import evenhand as eh
 from evenhand.cli import options as o
 from evenhand.cli.options import only, taking
-from evenhand.cli.running import guarded, run
+from evenhand.cli.running import guarded, printable, run
 from evenhand.errors import InputError
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def compare(data: Data, **flags: Any) -> None:
 @app.command()
 @taking(o.DATA, o.SIZES, only(o.RULES, "require"), only(o.RUNNING, "seed", "jobs"), o.OUTPUT)
 def scale(data: Data, **flags: Any) -> None:
-    """Time each method's own work against the number of rows and attributes."""
+    """Time each method's own work against rows and attributes, on one core whatever --jobs."""
     run("scale", data, flags, lambda **given: eh.scale(data, **given))
 
 
@@ -90,7 +90,7 @@ def fit(data: Data, **flags: Any) -> None:
 
 
 @app.command()
-@taking(only(o.DATA, "sheet", "decimal"))
+@taking(only(o.DATA, "sheet", "decimal", "unknown"))
 def predict(
     model: Annotated[Path, typer.Argument(help="A file from evenhand fit --save.")],
     data: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel file.")],
@@ -108,9 +108,10 @@ def predict(
         if out is not None and out.exists() and model.exists() and out.samefile(model):
             raise InputError(f"{out} is the model itself: give --out another file.")
         saved = eh.load_model(model)
-        counts = predict_file(saved, data, out, column=column, overwrite=overwrite, **flags)
-        each = ", ".join(f"{count:,} {label!r}" for label, count in sorted(counts.items()))
-        print(f"Decided {sum(counts.values()):,} rows{each and ': ' + each}.", file=sys.stderr)
+        tally = predict_file(saved, data, out, column=column, overwrite=overwrite, **flags)
+        each = ", ".join(f"{n:,} {label!r}" for label, n in sorted(tally.decisions.items()))
+        done = f"Decided {tally.decisions.total():,} rows{each and ': ' + each}."
+        print(printable("\n".join([*tally.notes, done])), file=sys.stderr)
 
 
 @app.command()

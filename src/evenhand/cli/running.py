@@ -40,9 +40,12 @@ def guarded() -> Iterator[None]:
         _stop(FAULT, "This is a fault of evenhand's or of code that it called; please report it.")
 
 
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def _stop(status: int, message: str) -> None:
-    shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    print(shown, file=sys.stderr)
+    print(printable(message), file=sys.stderr)
     sys.exit(status)
 
 

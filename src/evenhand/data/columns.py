@@ -82,7 +82,7 @@ def resolve(options: Options, columns: Iterable[str], source: str) -> Options:
             changed[name].setdefault(spelled[column], []).extend(more)
     changed["sensitive"] += changed["protect"]
     options = replace(options, **changed)
-    roles(options)
+    roles(options)  # refuses a column with two
     for column in options.reference.keys() - options.sensitive:
         raise InputError(f"--reference names {column!r}, which is not sensitive: add -s {column}.")
     return options

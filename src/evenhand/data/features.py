@@ -1,7 +1,7 @@
 """Which columns a model can learn from, and what each of them holds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,8 @@ class Feature:
     unknown: tuple[str, ...] = ()
     mark: Mark = None
     day_first: bool | None = None
+    #: The share of the training rows without a value.
+    missing: float = 0.0
 
     def read(
         self, column: pd.Series, mark: Mark = None, remedy: str = ""
@@ -106,14 +108,14 @@ def _type(column: pd.Series, options: Options, mark: Mark, rows_read: int | None
             return "its text differs in nearly every row, like a name"
         codes, categories = read_categories(cells, mark)
         feature = Feature(name, "category", categories.names, categories.numeric, unknown, mark)
-        return _emptiness(np.where(codes < 0, np.nan, codes)) or feature
+        return _unless_empty(feature, np.where(codes < 0, np.nan, codes))
     is_written = kind == "date" and column.dtype.kind != "M"
     day_first = find_day_first(Cells(known)) if is_written else None
     feature = Feature(name, kind, unknown=unknown, mark=mark, day_first=day_first)
     numbers = np.asarray(feature.read(column, remedy=_REMEDY))
     if kind == "number" and rows_read and _counts_rows(name, numbers, rows_read):
         return "it only numbers the rows"
-    return _emptiness(numbers) or feature
+    return _unless_empty(feature, numbers)
 
 
 def _kind(column: pd.Series) -> str:
@@ -135,11 +137,13 @@ def _kind(column: pd.Series) -> str:
     return "category"
 
 
-def _emptiness(values: Floats) -> str | None:
+def _unless_empty(feature: Feature, values: Floats) -> Feature | str:
     missing = np.isnan(values)
     if missing.all():
         return "it is empty"
-    return "it has the same value in every row" if (values == values[0]).all() else None
+    if (values == values[0]).all():
+        return "it has the same value in every row"
+    return replace(feature, missing=float(missing.mean()))
 
 
 def _counts_rows(name: str, numbers: Floats, rows_read: int) -> bool:

@@ -101,16 +101,20 @@ def side_by_side(columns: Mapping[str, Any]) -> pd.DataFrame:
     if len({*lengths.values()}) > 1:
         told = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
         raise InputError(f"The inputs differ in length ({told}): give each one value per row.")
-    indexed = [(name, c.index) for name, c in columns.items() if isinstance(c, pd.Series)]
+    check_indexes(columns)
+    return pd.DataFrame({name: getattr(c, "array", c) for name, c in columns.items()})
+
+
+def check_indexes(inputs: Mapping[str, Any]) -> None:
+    indexed = [(n, c.index) for n, c in inputs.items() if isinstance(c, pd.Series | pd.DataFrame)]
     for name, index in indexed[1:]:
         first, expected = indexed[0]
-        if not index.equals(expected):
+        if len(index) == len(expected) and not index.equals(expected):
             raise InputError(
                 f"The indexes of {first} ({_start(expected)}) and {name} ({_start(index)}) differ, "
                 "so their rows may not match: align them with reindex, or pass arrays to match "
                 "them by position."
             )
-    return pd.DataFrame({name: getattr(c, "array", c) for name, c in columns.items()})
 
 
 def _start(index: pd.Index) -> str:

@@ -1,6 +1,6 @@
 """Which values of the outcome and of the decision are positive, and which one is good."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evenhand.data.categories import Categories, read_categories
 from evenhand.data.cells import Cells
-from evenhand.data.options import Options
+from evenhand.data.options import Options, as_saved, from_saved
 from evenhand.data.text import TRUTH, key
 from evenhand.errors import InputError, listing, unknown_name
 from evenhand.stats.predictions import Bools, Ints
@@ -41,12 +41,11 @@ class Labels:
         return np.array(self.values, object if is_text else None)[np.asarray(decision, np.intp)]
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in asdict(self).items()}
+        return as_saved(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        kept: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-        return cls(**kept)
+        return cls(**from_saved(saved))
 
 
 @dataclass(frozen=True)
@@ -113,8 +112,9 @@ def read_labels(
             f"Column {options.target!r} holds only {target.names[0]!r} in the rows used: "
             "add rows of the other class, or name another --target."
         )
-    if not target and favorable and not named:
-        named = {favorable: True}
+    if not target and favorable and not options.positive:
+        is_negative = key(favorable) in map(key, options.negative)
+        named |= {} if is_negative else {favorable: True}
     if len(main.names) == 1:
         sides = _lone_sides(main, named)
     else:
@@ -167,9 +167,10 @@ def _sides(coded: Coded, named: Sides) -> Sides:
     if len(coded.names) == 2 and rest:
         sides[rest.pop()] = not any(sides.values())
     if rest:
+        odd = min(rest, key=lambda name: key(name) in TRUTH)
         raise InputError(
             f"{holds}, more than two values: name each with --positive or --negative, or leave "
-            f"its rows out with --exclude {f'{coded.column.name}={rest[-1]}'!r}."
+            f"its rows out with --exclude {f'{coded.column.name}={odd}'!r}."
         )
     if len({*sides.values()}) == 1:
         raise InputError(f"{holds}, all named on one side: move one to the other class.")

@@ -1,18 +1,15 @@
 """From a file, a bundled name, a DataFrame or arrays to a `Task`."""
 
-import os
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evenhand.data.bundled import BUNDLED, ROW_ID
-from evenhand.data.cells import holds_numbers
-from evenhand.data.columns import UNNAMED, check_distinct, find_columns, match_columns, resolve
+from evenhand.data.columns import check_distinct, match_columns, resolve
 from evenhand.data.features import check_shared, choose_features
 from evenhand.data.groups import (
     MAX_COMBINATIONS,
@@ -22,13 +19,15 @@ from evenhand.data.groups import (
     make_grouping,
     read_groups,
 )
-from evenhand.data.inputs import as_columns, as_table, side_by_side
+from evenhand.data.inherited import applicable, inherit
+from evenhand.data.inputs import as_columns, side_by_side
 from evenhand.data.labels import read_labels
-from evenhand.data.numbers import UNCLEAR, Mark, marks_in
+from evenhand.data.numbers import marks_in
 from evenhand.data.options import Options
-from evenhand.data.reading import read_table, retyped
+from evenhand.data.reading import retyped
 from evenhand.data.rows import Selection
 from evenhand.data.schema import Schema
+from evenhand.data.source import Source, read_source, with_test
 from evenhand.data.task import Task
 from evenhand.errors import InputError, listing, unknown_name
 from evenhand.stats.predictions import MISSING, Bools, Floats, Grouping, Ints, Sample
@@ -45,15 +44,31 @@ def load(data: Any, **options: Any) -> Task:
         The data options of the command line, such as ``target``, ``positive`` and ``sensitive``.
     """
     given = Options.from_dict(options)
-    if not (isinstance(data, str) and data in BUNDLED):
-        path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-        return replace(_build(_read(data, given), given), path=path)
-    bundled = BUNDLED[data]
-    source = _Source(data, bundled.read(), {}, [], is_bundled=True)
-    filled = bundled.fill(resolve(replace(given, reference={}), source.frame.columns, data))
+    source = read_source(data, given)
+    if not source.is_bundled:
+        return _build(source, given)
+    filled = BUNDLED[data].fill(resolve(replace(given, reference={}), source.frame.columns, data))
     named = match_columns(given.reference, source.frame.columns).values()
     defaults = {column: group for column, group in filled.reference.items() if column not in named}
     return _build(source, replace(filled, reference=defaults | given.reference), defaults)
+
+
+def load_like(data: Any, options: dict[str, Any], saved: dict[str, Any], schema: Schema) -> Task:
+    """Load later rows as a model's training rows were, with these ``saved`` options and schema."""
+    asked, own = Options.from_dict(options), Options.from_dict(saved)
+    source = read_source(data, inherit(asked, own))
+    given, notes = applicable(inherit(asked, own), asked, source.frame)
+    # Groups that were cut or pooled stay as they were, whichever values these rows hold.
+    rules = {
+        name: schema.group_rules[column]
+        for column, name in match_columns(own.sensitive, source.frame.columns).items()
+        if column in own.regroup
+        and given.regroup[column] == own.regroup[column]
+        and column not in asked.unknown
+    }
+    defaults = match_columns(own.reference.keys() - asked.reference, source.frame.columns)
+    source = replace(source, notes=[*source.notes, *notes])
+    return _build(source, given, defaults.values(), rules)
 
 
 def load_arrays(
@@ -93,56 +108,12 @@ def load_arrays(
     return load(side_by_side(columns), **(options | roles))
 
 
-@dataclass(frozen=True)
-class _Source:
-    name: str
-    frame: pd.DataFrame
-    marks: dict[str, Mark]
-    notes: list[str]
-    #: Whether the types of its columns were inferred from their cells.
-    is_inferred: bool = False
-    is_bundled: bool = False
-
-
-def _read(data: Any, options: Options) -> _Source:
-    wanted = options.named_columns()
-    if isinstance(data, str | os.PathLike):
-        how: dict[str, Any] = {"sheet": options.sheet, "decimal": options.decimal, "id": options.id}
-        frame = read_table(data, wanted=wanted, **how)
-        told, frame.attrs = frame.attrs, {}
-        return _Source(
-            Path(data).name, frame, told.get("marks", {}), told.get("notes", []), bool(told)
-        )
-    return _Source("DataFrame", as_table(data, wanted, "the DataFrame"), {}, [])
-
-
-def _with_test(source: _Source, options: Options) -> tuple[_Source, Bools | None, Options]:
-    """The test rows appended under the training columns."""
-    if options.test is None:
-        return source, None, options
-    is_workbook = Path(str(options.test)[-9:]).suffix.lower().startswith((".xls", ".ods"))
-    test = _read(options.test, replace(options, sheet=options.sheet if is_workbook else None))
-    train, rows = source.frame, test.frame
-    if source.is_bundled and not match_columns([ROW_ID], rows.columns):
-        rows = rows.assign(**{ROW_ID: len(train) + np.arange(len(rows))})
-    spare = {*options.drop} - {*replace(options, drop=()).named_columns()}
-    needed = [c for c in train.columns if c not in spare and not c.startswith(UNNAMED)]
-    found = match_columns(train.columns, rows.columns) | find_columns(needed, rows, "the test set")
-    rows = pd.DataFrame({name: rows[theirs] for name, theirs in found.items()})
-    if rows.empty:
-        raise InputError("The test set has no rows: add some, or leave --test out.")
-    marks = dict(source.marks)
-    for name, theirs in found.items():
-        if theirs in test.marks and not holds_numbers(rows[name]):
-            agree = marks.get(name, test.marks[theirs]) == test.marks[theirs]
-            marks[name] = test.marks[theirs] if agree else UNCLEAR
-    frame = pd.concat([train, rows], ignore_index=True)
-    joined = replace(source, frame=frame, marks=marks, notes=source.notes + test.notes)
-    name = options.test if isinstance(options.test, str) else test.name
-    return joined, np.arange(len(frame)) >= len(train), replace(options, test=name)
-
-
-def _build(source: _Source, options: Options, default_references: Collection[str] = ()) -> Task:
+def _build(
+    source: Source,
+    options: Options,
+    default_references: Collection[str] = (),
+    group_rules: Mapping[str, GroupRule] = {},
+) -> Task:
     options = resolve(options, source.frame.columns, source.name)
     if not (options.target or options.score or options.decision):
         raise InputError(
@@ -152,7 +123,7 @@ def _build(source: _Source, options: Options, default_references: Collection[str
     rows_read = len(source.frame)
     if not rows_read:
         raise InputError(f"{source.name} has no rows: add some under its header.")
-    source, is_test, options = _with_test(source, options)
+    source, is_test, options = with_test(source, options)
     numeric = [*filter(None, (options.score, options.weight, options.count)), *options.regroup]
     marks = marks_in(source.frame, numeric, source.marks, options.decimal)
     rows = Selection(source.frame, is_test, options, marks)
@@ -178,7 +149,7 @@ def _build(source: _Source, options: Options, default_references: Collection[str
 
     count = rows.amounts("count").astype(np.int64) if options.count else None
     weight = rows.amounts("weight") if options.weight else None
-    rules, groupings = _groupings(rows, count, default_references, notes)
+    rules, groupings = _groupings(rows, count, default_references, group_rules, notes)
     found = {
         g.name: g.labels[g.reference] for g in groupings[: len(rules)] if g.reference is not None
     }
@@ -203,6 +174,7 @@ def _build(source: _Source, options: Options, default_references: Collection[str
         left_out=rows.left_out,
         notes=tuple(notes),
         marks=marks,
+        path=source.path,
     )
 
 
@@ -234,12 +206,20 @@ def _decide(
 
 
 def _groupings(
-    rows: Selection, count: Ints | None, default_references: Collection[str], notes: list[str]
+    rows: Selection,
+    count: Ints | None,
+    default_references: Collection[str],
+    known: Mapping[str, GroupRule],
+    notes: list[str],
 ) -> tuple[dict[str, GroupRule], tuple[Grouping, ...]]:
     """Each sensitive column's rule and groups, then their intersection. Adds to ``notes``."""
     options, rules, groupings = rows.options, {}, []
     for column in options.sensitive:
-        rule, codes, names = read_groups(rows.frame[column], options, rows.marks.get(column))
+        cells, mark = rows.frame[column], rows.marks.get(column)
+        if column in known:
+            rule, (codes, names) = known[column], known[column].encode(cells, mark)
+        else:
+            rule, codes, names = read_groups(cells, options, mark)
         grouping = make_grouping(column, codes, names, count, options)
         if grouping.labels == (MISSING,):
             raise InputError(f"Column {column!r} is empty in the rows used: name another with -s.")
@@ -255,8 +235,8 @@ def _groupings(
             value = options.reference[column]
             grouping = replace(grouping, reference=find_group(grouping, rule, value))
             if grouping.reference is None and column not in default_references:
-                known = [label for label in grouping.labels if label != MISSING]
-                raise unknown_name("group", value, known, f"in column {column!r}")
+                labels = [label for label in grouping.labels if label != MISSING]
+                raise unknown_name("group", value, labels, f"in column {column!r}")
         rules[column] = rule
         groupings.append(grouping)
     for column in [column for column in options.regroup if column not in rules]:

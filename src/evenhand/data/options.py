@@ -13,6 +13,8 @@ from evenhand.errors import InputError, listing, unknown_name
 ONE_COLUMN = ("target", "score", "decision", "id", "weight", "count")
 COLUMNS = ("sensitive", "protect", "drop", "categorical")
 BY_COLUMN = ("regroup", "exclude", "unknown", "reference")
+#: The name of a table that came from Python, and of an empty cell that is named as a label.
+IN_MEMORY, BLANK = "DataFrame", "(blank)"
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,10 @@ class Options:
         given = vars(self)
         for name in (*ONE_COLUMN, "favorable", "sheet", "decimal"):
             given[name] = _one(name, given[name]) or None
-        for name in (*COLUMNS, "positive", "negative"):
-            given[name] = tuple(filter(None, _several(name, given[name])))
+        for name in COLUMNS:
+            given[name] = tuple(filter(None, _texts(name, given[name])))
+        for name in ("positive", "negative"):
+            given[name] = tuple(value or BLANK for value in _texts(name, given[name]))
         for name in BY_COLUMN:
             given[name] = _by_column(name, given[name])
         given["reference"] = {c: _one("reference", v) for c, v in self.reference.items()}
@@ -101,15 +105,29 @@ class Options:
         return self.min_group or 0
 
 
+def several(given: Any) -> list[Any]:
+    """A keyword that takes one value or a list of them, as a list."""
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
+def as_saved(record: Any) -> dict[str, Any]:
+    """A flat dataclass as JSON holds it."""
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in vars(record).items()}
+
+
+def from_saved(saved: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()}
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _plain(inner) for name, inner in value.items()}
     if isinstance(value, tuple):
         return list(value)
-    return value if isinstance(value, str | int | float) else "DataFrame"
+    return value if isinstance(value, str | int | float) else IN_MEMORY
 
 
-def _several(option: str, given: Any) -> tuple[str, ...]:
+def _texts(option: str, given: Any) -> tuple[str, ...]:
     if given is None:
         return ()
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
@@ -120,7 +138,7 @@ def _several(option: str, given: Any) -> tuple[str, ...]:
 
 
 def _one(option: str, given: Any) -> str:
-    values = _several(option, given)
+    values = _texts(option, given)
     if len(values) > 1:
         raise InputError(f"--{option} takes one value, but got {listing(values)}: keep one.")
     return "".join(values)
@@ -128,10 +146,10 @@ def _one(option: str, given: Any) -> str:
 
 def _by_column(option: str, given: Any) -> dict[str, tuple[str, ...]]:
     if isinstance(given, Mapping):
-        pairs = {text_of(column): _several(option, values) for column, values in given.items()}
+        pairs = {text_of(column): _texts(option, values) for column, values in given.items()}
         return {column: values for column, values in pairs.items() if values}
     pairs = {}
-    for item in filter(None, _several(option, given)):
+    for item in filter(None, _texts(option, given)):
         column, equals, value = item.partition("=")
         if not (column and equals):
             raise InputError(f"--{option} got {item!r}: write it as COLUMN=VALUE.")

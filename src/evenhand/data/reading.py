@@ -20,13 +20,12 @@ from evenhand.data.files import FilePath, check_size, read_bytes
 from evenhand.data.inputs import as_table
 from evenhand.data.layout import text_grid, workbook_grid
 from evenhand.data.numbers import UNCLEAR, WHOLE_NUMBER, Mark, all_numbers, find_marks, read_cells
-from evenhand.data.text import tidy
+from evenhand.data.text import TOTAL, tidy
 from evenhand.errors import InputError
 
 #: Where nothing else shows the decimal mark: commas can't be both it and the separator, while
 #: semicolons come from the countries where 1.234 is above a thousand, but not only from them.
 _MARK_BY_SEPARATOR: dict[str | None, Mark] = {",": ".", ";": UNCLEAR}
-_TOTAL = r"(grand )?totals?:?|sum:?"
 
 
 def read_table(
@@ -148,7 +147,7 @@ def _total_row(columns: Sequence[Cells], filled: Any) -> int | None:
     for cells in columns:
         code = int(cells.codes[last])
         if code >= 0 and cells.texts[code].as_py():
-            is_total = matching(cells.texts[code : code + 1], _TOTAL)[0]
+            is_total = matching(cells.texts[code : code + 1], TOTAL)[0]
             return last if is_total and cells.sizes[code] == 1 else None
     return None
 

@@ -13,7 +13,7 @@ from evenhand.data.cells import Cells, as_texts, holds_numbers, matching
 from evenhand.data.groups import without
 from evenhand.data.labels import Coded
 from evenhand.data.numbers import WHOLE_NUMBER, Mark, read_cells, to_numbers
-from evenhand.data.options import Options
+from evenhand.data.options import BLANK, Options
 from evenhand.data.text import text_of
 from evenhand.errors import InputError, listing
 from evenhand.stats.predictions import Bools, Floats, Ints
@@ -86,12 +86,29 @@ class Selection:
         options = self.options
         if options.count:
             self.leave_out(self.amounts("count") == 0, f"{options.count} is 0")
-        for column in filter(None, (options.target, options.decision)):
-            self.leave_out(Coded.read(self.frame[column]).codes < 0, f"{column} is missing")
+        labels = [column for column in (options.target, options.decision) if column]
+        if BLANK in (*options.positive, *options.negative):
+            self._name_blanks(labels)
+        for column in labels:
+            coded = Coded.read(self.frame[column])
+            if len(coded.names) == 1 and (coded.codes < 0).any():
+                raise InputError(
+                    f"Column {column!r} holds only {coded.names[0]!r} and blank cells: add "
+                    f"--negative '' if a blank means no, or --exclude {column + '='!r} if it "
+                    "means unknown."
+                )
+            self.leave_out(coded.codes < 0, f"{column} is missing")
         if options.score:
             self.leave_out(np.isnan(self.numbers(options.score)), f"{options.score} is missing")
         if options.weight:
             self.leave_out(self.amounts("weight") == 0, f"{options.weight} is 0")
+
+    def _name_blanks(self, columns: list[str]) -> None:
+        """Make blank cells a label: in the columns that have only one other, or else in all."""
+        read = [Coded.read(self.frame[column]) for column in columns]
+        self.frame = self.frame.copy(deep=False)
+        for coded in [coded for coded in read if len(coded.names) == 1] or read:
+            self.frame[coded.column.name] = np.array([*coded.names, BLANK], object)[coded.codes]
 
     def amounts(self, role: str) -> Floats:
         """The weights or the counts, checked."""

@@ -1,7 +1,6 @@
 """All that is needed to read new rows as the training rows were read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, Self
 
 import pandas as pd
@@ -12,6 +11,7 @@ from evenhand.data.groups import GroupRule
 from evenhand.data.hashing import Keys, row_keys
 from evenhand.data.inputs import as_pandas
 from evenhand.data.numbers import UNCLEAR, Mark
+from evenhand.data.options import as_saved, from_saved
 from evenhand.errors import unknown_name
 
 _SOURCE = "the new data"
@@ -88,9 +88,9 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "features": [_saved(feature) for feature in self.feature_set.features],
+            "features": [as_saved(feature) for feature in self.feature_set.features],
             "dropped": dict(self.feature_set.dropped),
-            "groups": {column: _saved(rule) for column, rule in self.group_rules.items()},
+            "groups": {column: as_saved(rule) for column, rule in self.group_rules.items()},
             "id": self.id,
             "id_is_optional": self.id_is_optional,
             "decimal": self.decimal,
@@ -98,8 +98,8 @@ class Schema:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        features = tuple(Feature(**_restored(feature)) for feature in saved["features"])
-        rules = {column: GroupRule(**_restored(rule)) for column, rule in saved["groups"].items()}
+        features = tuple(Feature(**from_saved(feature)) for feature in saved["features"])
+        rules = {column: GroupRule(**from_saved(rule)) for column, rule in saved["groups"].items()}
         feature_set = FeatureSet(features, dict(saved["dropped"]))
         return cls(feature_set, rules, saved["id"], saved["id_is_optional"], saved["decimal"])
 
@@ -109,11 +109,3 @@ def _find(names: Sequence[str], frame: pd.DataFrame) -> dict[str, Any]:
     if frame.columns.has_duplicates:
         check_distinct([name for name in frame.columns if name in found.values()], _SOURCE)
     return found
-
-
-def _saved(rule: Feature | GroupRule) -> dict[str, Any]:
-    return {name: list(v) if isinstance(v, tuple) else v for name, v in asdict(rule).items()}
-
-
-def _restored(saved: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: tuple(v) if isinstance(v, list) else v for name, v in saved.items()}

@@ -112,7 +112,7 @@ class Task:
         kept = replace(found, features=tuple(f for f in found.features if keep(f.name)))
         old = self.schema
         schema = Schema(kept, old.group_rules, old.id, old.id_is_optional, old.decimal)
-        return replace(self, options=options, schema=schema)
+        return replace(self, schema=schema)
 
     def grouping(self, column: str) -> Grouping:
         """Any column as groups, after --unknown, --regroup and --min-group."""

@@ -10,6 +10,8 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 #: What the conventional codings of a binary outcome mean, by key.
 TRUTH = {"1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
+#: What people call the row that sums up the others.
+TOTAL = r"(grand |sub-? ?)?totals?:?|sum:?"
 
 
 def text_of(value: object) -> str:

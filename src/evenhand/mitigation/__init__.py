@@ -16,7 +16,6 @@ class MethodInfo:
     class_name: str
     module: str
     stage: Stage
-    equalizes: str
     description: str
     #: Whether a decision needs the person's group.
     needs_sensitive: bool = False
@@ -30,7 +29,6 @@ METHODS: dict[str, MethodInfo] = {
         "Reweighing",
         "evenhand.mitigation.reweighing",
         "before",
-        "base rates in the training rows",
         "Weights the rows so that label and group are independent.",
         gives_scores=True,
     ),
@@ -38,7 +36,6 @@ METHODS: dict[str, MethodInfo] = {
         "Feldman",
         "evenhand.mitigation.feldman",
         "before",
-        "each feature's distribution",
         "Repairs every feature so that it no longer tells the groups apart.",
         needs_sensitive=True,
         gives_scores=True,
@@ -47,7 +44,6 @@ METHODS: dict[str, MethodInfo] = {
         "Calmon",
         "evenhand.mitigation.calmon",
         "before",
-        "base rates in the training rows",
         "Changes as few labels and features as it takes to even out the base rates.",
         needs_sensitive=True,
         gives_scores=True,
@@ -56,7 +52,6 @@ METHODS: dict[str, MethodInfo] = {
         "Zafar",
         "evenhand.mitigation.zafar",
         "during",
-        "mean log-odds",
         "Logistic regression whose log-odds don't covary with the group.",
         gives_scores=True,
         own_model=True,
@@ -65,7 +60,6 @@ METHODS: dict[str, MethodInfo] = {
         "Celis",
         "evenhand.mitigation.celis",
         "during",
-        "false discovery rates, or another rate",
         "The most accurate rule that keeps a rate's ratio between groups above a floor.",
         own_model=True,
     ),
@@ -73,14 +67,12 @@ METHODS: dict[str, MethodInfo] = {
         "Reduction",
         "evenhand.mitigation.reduction",
         "during",
-        "selection rates, or error rates",
         "Retrains the model under changing costs and mixes the results.",
     ),
     "hardt": MethodInfo(
         "Hardt",
         "evenhand.mitigation.hardt",
         "after",
-        "true and false positive rates",
         "Gives each group its own cutoffs, with a lottery between them.",
         needs_sensitive=True,
     ),
@@ -88,7 +80,6 @@ METHODS: dict[str, MethodInfo] = {
         "Pleiss",
         "evenhand.mitigation.pleiss",
         "after",
-        "one error cost, keeping calibration",
         "Replaces some scores in the better-served groups by the group's base rate.",
         needs_sensitive=True,
         gives_scores=True,
@@ -97,7 +88,6 @@ METHODS: dict[str, MethodInfo] = {
         "RejectOption",
         "evenhand.mitigation.reject_option",
         "after",
-        "selection rates, or one error rate",
         "Settles the cases near the threshold in favor of the groups that are behind.",
         needs_sensitive=True,
     ),
@@ -105,10 +95,11 @@ METHODS: dict[str, MethodInfo] = {
         "Certified",
         "evenhand.mitigation.certified",
         "after",
-        "whatever the rules require",
         "The most accurate rule that passes your requirements on rows set aside.",
     ),
 }
+
+__all__ = [info.class_name for info in METHODS.values()]
 
 
 def method_class(name: str) -> Any:
@@ -126,4 +117,4 @@ def __getattr__(class_name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *(info.class_name for info in METHODS.values())]
+    return [*globals(), *__all__]

@@ -13,6 +13,7 @@ from evenhand.data.text import text_of
 from evenhand.mitigation import values
 from evenhand.mitigation.calmon_program import Moves
 from evenhand.mitigation.repair import quantiles
+from evenhand.models.encoding import as_amounts, holds_amounts
 from evenhand.stats.predictions import Bools, Floats, Ints
 
 #: How a column is cut, in types that can be saved. ``categories`` is None for numbers, which have
@@ -24,8 +25,8 @@ _MOST_LEVELS = 20
 
 def learn_scale(column: pd.Series, y: Bools, weight: Floats | None, bins: int) -> Scale:
     """Quantile bins for numbers. Categories go in their own order, or else by their label rate."""
-    if values.holds_numbers(column):
-        return _bins(values.to_numbers(column), weight, bins)
+    if holds_amounts(column):
+        return _bins(as_amounts(column), weight, bins)
     weight = np.ones(len(y)) if weight is None else weight
     categories = values.find_categories(column, weight)
     codes = values.to_codes(column, categories)
@@ -59,7 +60,7 @@ def to_levels(column: pd.Series, scale: Scale) -> Ints:
     """Each row's level. Missing and unseen values have -1, and are never changed."""
     if scale["categories"] is not None:
         return np.r_[scale["level"], -1, -1][values.to_codes(column, scale["categories"])]
-    numbers = values.to_numbers(column)
+    numbers = as_amounts(column)
     return np.where(np.isfinite(numbers), np.searchsorted(scale["edges"], numbers), -1)
 
 
@@ -67,7 +68,7 @@ def with_levels(column: pd.Series, scale: Scale, rows: Ints, levels: Ints) -> pd
     """``column`` with these rows set to the typical values of these levels."""
     if scale["categories"] is not None:
         return values.with_codes(column, scale["categories"], rows, scale["typical"][levels])
-    numbers = values.to_numbers(column).copy()
+    numbers = as_amounts(column).copy()
     numbers[rows] = scale["typical"][levels]
     changed = np.zeros(len(column), bool)
     changed[rows] = True

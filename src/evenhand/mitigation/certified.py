@@ -101,6 +101,7 @@ class Certified(Method):
             if worst.rows_needed:
                 remedy = f"about {worst.rows_needed:,} certifying rows would settle it, or {remedy}"
             found = worst.reason or f"it is between {worst.low:.3f} and {worst.high:.3f}"
+            found += f"; group {worst.short_group!r} is short of rows" * bool(worst.short_group)
             raise InfeasibleError(
                 f"{worst.rule} can't be certified on {attempt.certifying.sum():,} rows "
                 f"({found}): {remedy}."
@@ -267,7 +268,7 @@ class Certified(Method):
 
 
 def _limit(rule: Rule, columns: np.ndarray, sample: Sample) -> Limit:
-    tolerance = max(rule.bound if rule.at_most else 1 - rule.bound, 0.001)
+    tolerance = max(rule.tolerance, 0.001)
     of_rejections = isinstance(rule.metric.formula, Impact) and not sample.favorable
     return Limit(tuple(columns.tolist()), tolerance, not rule.at_most, of_rejections)
 

@@ -13,6 +13,8 @@ from evenhand.stats.rules import Rule
 
 #: For each rate that is linear in the decisions, the label that it is taken among.
 AMONG = {SELECTION: None, RECALL: True, FALSE_POSITIVES: False}
+#: A rule can usually be certified once its tolerance is this many times the interval's reach.
+ROOM = 1.8
 #: Each rule on the path allows this share of every tolerance. It goes on from 1 to no limit.
 _SHARES = np.linspace(0, 1, 16)
 _LOOSER_STEPS = 8

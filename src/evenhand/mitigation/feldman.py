@@ -14,6 +14,7 @@ from evenhand.mitigation.inputs import Columns, check_number, require_columns
 from evenhand.mitigation.method import Training
 from evenhand.mitigation.notes import shared_draws_note
 from evenhand.mitigation.scoring import Repairer
+from evenhand.models.encoding import as_amounts, holds_amounts
 from evenhand.stats.predictions import Bools, Floats, Ints
 
 
@@ -75,8 +76,8 @@ class Feldman(Repairer):
         groups, self.maps_ = members(rows.group), []
         for name in self._changeable():
             column, categories = rows.table[name], None
-            if values.holds_numbers(column):
-                numbers = values.to_numbers(column)
+            if holds_amounts(column):
+                numbers = as_amounts(column)
                 if not np.isfinite(numbers).any():
                     continue
                 own, target = repair.learn_numbers(numbers, groups, rows.sample_weight)
@@ -119,7 +120,7 @@ class Feldman(Repairer):
             draw = draws(keys, self.random_state, f"repair {name}")
             move = groups, draw, fitted["own"], fitted["target"], self.repair
             if categories is None:
-                numbers = repair.repair_numbers(values.to_numbers(column), *move)
+                numbers = repair.repair_numbers(as_amounts(column), *move)
                 repaired[name] = values.with_numbers(column, numbers)
             else:
                 old = values.to_codes(column, categories)

@@ -11,12 +11,11 @@ from sklearn.utils import check_array, column_or_1d
 
 from evenhand.data.text import TRUTH, key, text_of
 from evenhand.errors import InputError, listing, unknown_name
+from evenhand.models.wrapping import trained_columns
 from evenhand.stats.predictions import Floats, Ints
 
 #: One column or several, each by name or position.
 Columns = str | int | Sequence[str | int]
-
-MAX_GROUPS = 500
 
 
 def as_table(X: Any) -> pd.DataFrame:
@@ -62,8 +61,7 @@ def frozen_columns(
 
     Without names, they are the first of ``guesses`` that has the model's width.
     """
-    if is_frame and hasattr(model, "feature_names_in_"):
-        names = [str(name) for name in model.feature_names_in_]
+    if is_frame and (names := trained_columns(model)):
         require_columns(table, names, "by the frozen model")
         return names, True
     if not hasattr(model, "n_features_in_"):

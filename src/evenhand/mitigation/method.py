@@ -11,7 +11,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from evenhand.data.groups import MAX_GROUPS
 from evenhand.data.hashing import Keys, draws, row_keys
+from evenhand.data.inputs import check_indexes
 from evenhand.errors import InputError, listing
 from evenhand.mitigation import Stage, inputs
 from evenhand.mitigation.inputs import Columns, check_number
@@ -19,6 +21,7 @@ from evenhand.mitigation.notes import shared_draws_note
 from evenhand.models.base import Base, positive_score
 from evenhand.models.learners import make_model
 from evenhand.models.weights import checked_weights, fit_weighted
+from evenhand.models.wrapping import seeded
 from evenhand.stats.predictions import Bools, Floats, Ints
 
 
@@ -147,6 +150,7 @@ class Method(ClassifierMixin, BaseEstimator):
         self._check_parameters()
         self.notes_: list[str] = []
         table = inputs.as_table(X)
+        check_indexes({"X": X, "y": y, "sample_weight": sample_weight})
         self._read_columns(table, is_frame=hasattr(X, "columns"))
         weight = np.ones(len(table))
         if sample_weight is not None:
@@ -210,7 +214,7 @@ class Method(ClassifierMixin, BaseEstimator):
                 f"The rows hold fewer than two groups of {listing(self.sensitive_)}: "
                 "add rows of another group, or name another sensitive column."
             )
-        if len(self.groups_) > inputs.MAX_GROUPS:
+        if len(self.groups_) > MAX_GROUPS:
             raise InputError(
                 f"{listing(self.sensitive_)} makes {len(self.groups_):,} groups: "
                 "cut it into a few bands or pool its rare values (--regroup)."
@@ -268,11 +272,7 @@ class Method(ClassifierMixin, BaseEstimator):
         """An unfitted, seeded copy of the estimator, or the frozen one."""
         if self.estimator is None:
             return make_model("logistic", seed=self.random_state)
-        model = clone(self.estimator)
-        if isinstance(model, FrozenEstimator):
-            return model
-        seeds = {k: v for k, v in model.get_params().items() if k.split("__")[-1] == "random_state"}
-        return model.set_params(**{k: self.random_state for k, v in seeds.items() if v is None})
+        return seeded(clone(self.estimator), self.random_state)
 
     def _refuse_frozen(self) -> None:
         if isinstance(self.estimator, FrozenEstimator):

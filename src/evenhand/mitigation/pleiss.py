@@ -94,12 +94,13 @@ class Pleiss(PostProcessor, Scoring):
             try:
                 self.shares_ = self._shares(errors, mass, cost)
             except InfeasibleError as refusal:
-                refusals.append(str(refusal))
+                refusals.append(str(refusal).removesuffix("."))
             else:
                 self.cost_ = cost
                 break
         else:
-            raise InfeasibleError(" ".join(refusals))
+            others = " No other cost can be equalized either." * (len(refusals) > 1)
+            raise InfeasibleError(f"{refusals[0]}.{others} Use Hardt, or pool small groups.")
         if self.cost == "auto":
             self.notes_.append(
                 f"Pleiss equalized the cost {self.cost_!r}, the first that is feasible; "
@@ -122,7 +123,7 @@ class Pleiss(PostProcessor, Scoring):
             raise InfeasibleError(
                 f"Cannot {aim}: raising group {self.groups_[best]!r} from {costs[best]:.3g} to "
                 f"the {costs[worst]:.3g} of {self.groups_[worst]!r} would take withholding a "
-                f"share {needed} of its scores; use Hardt, or another cost."
+                f"share {needed} of its scores."
             )
         return np.minimum(shares, 1)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand.mitigation.certified_path import steered
+from evenhand.mitigation.certified_path import ROOM, steered
 from evenhand.stats.estimates import Estimate, estimate
 from evenhand.stats.metrics import METRICS, gap_rates, provided
 from evenhand.stats.predictions import Bools, Predictions, Sample
@@ -28,7 +28,7 @@ class Requirements:
         self.metrics = [METRICS[name] for name in dict.fromkeys(names)]
         # Decisions at the base rate, alike in all groups: what the group sizes alone can tell.
         self.blind = self.estimates(sample, hold_out(deal(sample, 0), float(sample.y.mean())))
-        self.verdicts(self.blind)
+        self.verdicts(self.blind)  # a rule that can't be judged raises now, before any fit
 
     def estimates(self, sample: Sample, decision: Bools) -> list[Estimate]:
         return estimate(Predictions(sample, decision), self.metrics)
@@ -42,14 +42,13 @@ class Requirements:
         for rule in self.rules if rules is None else rules:
             for subjects in rule.subjects(estimates, self.columns).values():
                 for value, low, high in (judged_range(rule.metric, e) for e in subjects):
-                    reach = high - value if rule.at_most else value - low
-                    margins.append(rule.margin(value) / max(reach, 1e-6))
+                    margins.append(rule.margin(value) / max(rule.reach(value, low, high), 1e-6))
         return float(np.nan_to_num(margins, nan=-1e6).min())
 
     def share_needed(self) -> float:
         """The smallest share of the rows that measures each gap well within its tolerance."""
         safety = self.safety(self.blind, [rule for rule in self.rules if steered(rule)])
-        return next((share for share in _SHARES if safety * np.sqrt(share) >= 1.8), _SHARES[-1])
+        return next((share for share in _SHARES if safety * np.sqrt(share) >= ROOM), _SHARES[-1])
 
     def steering(self) -> dict[int, list[tuple[Rule, bool | None]]]:
         """Per grouping, the rules on it and the label that each one's rate is among."""

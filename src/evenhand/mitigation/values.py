@@ -5,32 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from evenhand.data.text import text_of
-from evenhand.errors import InputError
 from evenhand.mitigation.inputs import commonest_first, factorize, recode
+from evenhand.models.encoding import time_origin
 from evenhand.stats.predictions import Floats, Ints
-
-
-def holds_numbers(column: pd.Series) -> bool:
-    """Dates and durations count as numbers, booleans as categories."""
-    if column.dtype == object:
-        return types.infer_dtype(column) in ("integer", "floating", "mixed-integer-float")
-    return column.dtype.kind in "iufmM"
-
-
-def to_numbers(column: pd.Series) -> Floats:
-    """The column as floats, with times in seconds."""
-    if column.dtype.kind in "mM":
-        return (column - _origin(column)).dt.total_seconds().to_numpy()
-    try:
-        return column.to_numpy(np.float64, na_value=np.nan)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"Column {str(column.name)!r} held numbers in training but now holds text: "
-            "correct those cells or leave them empty."
-        ) from None
 
 
 def with_numbers(column: pd.Series, numbers: Floats) -> pd.Series:
@@ -39,14 +18,10 @@ def with_numbers(column: pd.Series, numbers: Floats) -> pd.Series:
         numbers = np.floor(numbers + 0.5)
     new = pd.Series(numbers, column.index)
     if column.dtype.kind in "mM":
-        new = _origin(column) + pd.to_timedelta(new, unit="s")
+        new = time_origin(column) + pd.to_timedelta(new, unit="s")
     elif column.dtype.kind not in "iufO" or isinstance(column.dtype, pd.CategoricalDtype):
         return new
     return new.astype(column.dtype)
-
-
-def _origin(times: pd.Series) -> Any:
-    return pd.Timedelta(0) if times.dtype.kind == "m" else pd.Timestamp(0, tz=times.dt.tz)
 
 
 def find_categories(column: pd.Series, weight: Floats) -> list[Any]:

@@ -16,7 +16,7 @@ from evenhand.mitigation.inputs import Columns, check_number
 from evenhand.mitigation.method import Training
 from evenhand.mitigation.notes import same_answer_note
 from evenhand.mitigation.scoring import Scoring
-from evenhand.models.encoding import Encoder
+from evenhand.models.encoding import Encoder, dense
 from evenhand.stats.predictions import Bools, Floats, Ints
 
 _MOST_STEPS = 100
@@ -28,7 +28,7 @@ def group_covariances(X: Any, group: Ints, weight: Floats) -> Floats:
     known = np.flatnonzero(group >= 0)
     share = weight[known] / weight[known].sum()
     indicators = sparse.csr_matrix((share, (group[known], known)), (group.max() + 1, len(group)))
-    sums = _dense(indicators @ X)
+    sums = dense(indicators @ X)
     return sums - np.outer(np.bincount(group[known], share), sums.sum(axis=0))
 
 
@@ -102,10 +102,6 @@ def _bounded_step(hessian: Floats, gradient: Floats, M: Floats, at: Floats, boun
         residual = system @ nnls(system, goal, maxiter=100 * len(excess))[0] - goal
         free = free - length * residual[:-1] / residual[-1]
     return solve_triangular(root.T, free)
-
-
-def _dense(matrix: Any) -> Floats:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 class Zafar(Scoring):

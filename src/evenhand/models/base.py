@@ -15,7 +15,7 @@ from evenhand.energy import Cost, Stopwatch
 from evenhand.errors import InputError, listing
 from evenhand.models.folds import inner_folds
 from evenhand.models.model import Model
-from evenhand.models.weights import checked_weights, fit_weighted
+from evenhand.models.weights import checked_weights, fit_weighted, lent
 from evenhand.stats.predictions import Floats, Ints
 
 _COARSE, _FEWEST_TIED = 0.02, 20
@@ -37,7 +37,7 @@ def positive_score(model: Any, X: Any, pos_label: Any = 1) -> Floats:
             f"The model predicts {listing(classes)}, not {str(pos_label)!r}: "
             "name one of its labels as the positive one."
         )
-    kind = score_kind(model)
+    kind, X = score_kind(model), lent(model, X)
     if kind == "decision":
         return (np.ravel(model.predict(X)) == pos_label).astype(np.float64)
     column = classes.index(pos_label) if classes else 1

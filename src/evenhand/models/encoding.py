@@ -63,7 +63,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.codes_: dict[str, Ints] = {}  # of each kept category, then missing, then the pool
         columns = dict(zip(self.columns_, (column for _, column in frame.items()), strict=True))
         for name, column in sorted(columns.items()):
-            if _holds_numbers(column):
+            if holds_amounts(column) or types.is_numeric_dtype(column):
                 self._fit_numbers(name, column, label)
             else:
                 self._fit_categories(name, column, label)
@@ -174,7 +174,11 @@ def as_frame(X: Any) -> pd.DataFrame:
         return X
     if hasattr(X, "to_pandas"):
         return X.to_pandas()
-    return pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+    return pd.DataFrame(dense(X))
+
+
+def dense(X: Any) -> Any:
+    return X.toarray() if sparse.issparse(X) else X
 
 
 def _column_names(frame: pd.DataFrame) -> list[str]:
@@ -185,30 +189,33 @@ def _column_names(frame: pd.DataFrame) -> list[str]:
     return names
 
 
-def _holds_numbers(column: pd.Series) -> bool:
+def holds_amounts(column: pd.Series) -> bool:
+    """Numbers, dates or durations. Booleans are not."""
     if column.dtype == object:
-        return types.infer_dtype(column) in (
-            "integer",
-            "floating",
-            "mixed-integer-float",
-            "decimal",
-        )
-    return types.is_numeric_dtype(column) or column.dtype.kind in "mM"
+        amounts = ("integer", "floating", "mixed-integer-float", "decimal")
+        return types.infer_dtype(column) in amounts
+    return column.dtype.kind in "iufmM"
 
 
-def _numbers(column: pd.Series) -> Floats:
-    """The column as floats, with times in seconds and infinities missing."""
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz)
-    if column.dtype.kind == "m":
-        column = column.dt.total_seconds()
+def time_origin(times: pd.Series) -> Any:
+    return pd.Timedelta(0) if times.dtype.kind == "m" else pd.Timestamp(0, tz=times.dt.tz)
+
+
+def as_amounts(column: pd.Series) -> Floats:
+    """The column as floats, with times in seconds."""
+    if column.dtype.kind in "mM":
+        column = (column - time_origin(column)).dt.total_seconds()
     try:
-        values = column.to_numpy(np.float64, na_value=np.nan)
+        return column.to_numpy(np.float64, na_value=np.nan)
     except (TypeError, ValueError):
         raise InputError(
             f"Column {str(column.name)!r} held numbers when the model was fitted but now holds "
             "text: correct those cells or leave them empty."
         ) from None
+
+
+def _numbers(column: pd.Series) -> Floats:
+    values = as_amounts(column)
     return np.where(np.isinf(values), np.nan, values)
 
 

@@ -1,6 +1,6 @@
 """The table of built-in models. Listing it does not import scikit-learn."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
@@ -201,63 +201,3 @@ def make_model(name: str, *, seed: int = 0, **parameters: Any) -> Any:
     model = Model(name, **{"random_state": seed, **parameters})
     model.check_parameters()
     return model
-
-
-def with_encoder(estimator: Any, X: Any) -> Any:
-    """Put our encoder before a user's estimator, if ``X`` needs one and it has none of its own."""
-    import numpy as np
-    from pandas.api.types import is_numeric_dtype
-    from sklearn.compose import ColumnTransformer
-    from sklearn.frozen import FrozenEstimator
-    from sklearn.pipeline import Pipeline
-
-    from evenhand.models.encoding import Encoder, as_frame
-    from evenhand.models.model import Model
-
-    parts = [estimator, *getattr(estimator, "get_params", dict)().values()]
-    if any(isinstance(p, Pipeline | ColumnTransformer | FrozenEstimator | Model) for p in parts):
-        return estimator
-    frame = as_frame(X).infer_objects()
-    is_numeric = all(map(is_numeric_dtype, frame.dtypes))
-    if is_numeric and np.isfinite(frame.to_numpy(np.float64, na_value=np.nan)).all():
-        return estimator
-    return Pipeline([("encoder", Encoder()), ("model", estimator)])
-
-
-@dataclass
-class Description:
-    """What a report says of a fitted model."""
-
-    notes: list[str] = field(default_factory=list)
-    tuning: dict[str, object] = field(default_factory=dict)
-    leaderboard: list[dict[str, object]] = field(default_factory=list)
-
-
-def describe(fitted: Any) -> Description:
-    """Gather the notes, chosen parameters and leaderboard from a model and those inside it."""
-    description = Description()
-    for layer in _layers(fitted):
-        state = getattr(layer, "__dict__", {})
-        if state.get("resampled_by_weight_"):
-            description.notes.append(
-                "The model takes no weights, so it was fitted on rows resampled by weight."
-            )
-        description.notes += state.get("model_notes_", [])
-        description.tuning |= state.get("best_params_", {})
-        description.leaderboard += state.get("leaderboard_", [])
-    return description
-
-
-def _layers(model: Any) -> Iterator[Any]:
-    """The model, then each fitted model that it wraps."""
-    from sklearn.frozen import FrozenEstimator
-    from sklearn.pipeline import Pipeline
-
-    while model is not None:
-        yield model
-        if isinstance(model, FrozenEstimator):
-            model = model.estimator
-        elif isinstance(model, Pipeline):
-            model = model.steps[-1][1]
-        else:
-            model = getattr(model, "best_estimator_", getattr(model, "estimator_", None))

@@ -96,6 +96,9 @@ class Model(ClassifierMixin, BaseEstimator):
     def _learn(self, rows: Rows) -> None:
         learner = learner_named(self.name)
         parameters = {"random_state": self.random_state, **self.parameters}
+        if isinstance(weights := parameters.get("class_weight"), dict):
+            place = {label: i for i, label in enumerate(self.classes_.tolist())}
+            parameters["class_weight"] = {place.get(k, k): v for k, v in weights.items()}
         self.best_params_: Parameters = {}
         self.model_notes_: list[str] = []
         if self.tune:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import rbf_kernel
@@ -15,10 +14,11 @@ from sklearn.utils import gen_batches
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.extmath import row_norms
 
-from evenhand.models.calibration import fit_sigmoid
+from evenhand.models.encoding import dense
 from evenhand.models.folds import Folds, inner_folds
 from evenhand.models.learners import Parameters
 from evenhand.models.tuning import Rows
+from evenhand.stats.platt import fit_sigmoid
 from evenhand.stats.predictions import Floats, Ints
 
 #: Rows handled at once, which keeps a block of the kernel in the processor's cache.
@@ -76,7 +76,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return self
 
     def _fit_exact(self, rows: Rows) -> Floats:
-        X = _dense(rows.X).astype(np.float64)
+        X = dense(rows.X).astype(np.float64)
         kernel = rbf_kernel(X, gamma=self.gamma_)
         machine = SVC(C=self.C, kernel="precomputed").fit(kernel, rows.y, rows.weight)
         self.points_, self.coef_ = X[machine.support_], machine.dual_coef_[0]
@@ -115,7 +115,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     ) -> list[Floats]:
         """Each setting's held-out probabilities, with one kernel for all the values of C."""
         machines = [cls(**setting) for setting in settings]
-        held = rows.take(np.concatenate([held for _, held in folds]))
+        held = rows.held_out(folds)
         found: dict[int, Floats] = {}
         for gamma in dict.fromkeys(machine.gamma for machine in machines):
             alike = {i: machine for i, machine in enumerate(machines) if machine.gamma == gamma}
@@ -128,7 +128,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
     def _exact_paths(self, path: list[float], rows: Rows, folds: Folds) -> Iterator[Floats]:
         """For each fold, the held-out margins of shape (values of C, rows)."""
-        kernel = rbf_kernel(_dense(rows.X).astype(np.float64), gamma=self._gamma(rows.X))
+        kernel = rbf_kernel(dense(rows.X).astype(np.float64), gamma=self._gamma(rows.X))
         for train, held in folds:
             part = rows.take(train)
             within, across = kernel[np.ix_(train, train)], kernel[np.ix_(held, train)]
@@ -158,7 +158,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
     def _landmarks(self, X: Any) -> Floats:
         order = np.random.default_rng(self.random_state).permutation(X.shape[0])
-        return _dense(X[order[: self.n_components]]).astype(np.float64)
+        return dense(X[order[: self.n_components]]).astype(np.float64)
 
 
 def nystrom_map(X: Any, landmarks: Floats, gamma: float) -> tuple[NDArray[np.float32], Floats]:
@@ -248,7 +248,3 @@ def _times(features: NDArray[np.float32], line: Floats) -> Floats:
 
 def _prices(rows: Rows, C: float) -> Floats:
     return C * (np.ones(len(rows.y)) if rows.weight is None else rows.weight)
-
-
-def _dense(X: Any) -> NDArray[Any]:
-    return X.toarray() if sparse.issparse(X) else X

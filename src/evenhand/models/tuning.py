@@ -24,6 +24,9 @@ class Rows:
         weight = None if self.weight is None else self.weight[rows]
         return Rows(_safe_indexing(self.X, rows), self.y[rows], weight)
 
+    def held_out(self, folds: Folds) -> "Rows":
+        return self.take(np.concatenate([held for _, held in folds]))
+
 
 def fit_learner(learner: Learner, parameters: Parameters, rows: Rows) -> Any:
     defaults = learner.defaults(len(rows.y), int(np.bincount(rows.y).min()))
@@ -39,7 +42,7 @@ def held_out_probabilities(
         fit_learner(learner, parameters, rows.take(train)).predict_proba(rows.take(held).X)[:, 1]
         for train, held in folds
     ]
-    return np.concatenate(scores, dtype=np.float64), _held_out(rows, folds)
+    return np.concatenate(scores, dtype=np.float64), rows.held_out(folds)
 
 
 def search(learner: Learner, fixed: Parameters, rows: Rows) -> tuple[Parameters, str]:
@@ -62,16 +65,12 @@ def search(learner: Learner, fixed: Parameters, rows: Rows) -> tuple[Parameters,
         scores = shortcut(settings, rows, folds)
     else:
         scores = [held_out_probabilities(learner, each, rows, folds)[0] for each in settings]
-    held = _held_out(rows, folds)
+    held = rows.held_out(folds)
     brier = np.average((np.array(scores) - held.y) ** 2, axis=1, weights=held.weight)
     how = f"{len(folds)}-fold search" if len(folds) > 1 else "a search with a fifth held out"
     where = "its" if len(rows.y) == n_rows else f"a sample of {learner.search_rows:,}"
     note = f"was tuned over {len(candidates)} settings by {how}, on {where} training rows."
     return candidates[int(np.argmin(brier))], note
-
-
-def _held_out(rows: Rows, folds: Folds) -> Rows:
-    return rows.take(np.concatenate([held for _, held in folds]))
 
 
 def _subsample(y: Ints, size: int, seed: int | None) -> Ints:

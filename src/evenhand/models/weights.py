@@ -1,5 +1,6 @@
 """Getting sample weights to whatever does the learning."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ def fit_weighted(
     if isinstance(estimator, FrozenEstimator):
         return estimator
     vars(estimator).pop("resampled_by_weight_", None)
+    X = lent(estimator, X)
     if sample_weight is None:
         estimator.fit(X, y)
         return estimator
@@ -41,6 +43,11 @@ def fit_weighted(
         estimator.fit(_safe_indexing(X, rows), labels[rows])
         estimator.resampled_by_weight_ = True
     return estimator
+
+
+def lent(model: Any, X: Any) -> Any:
+    """A copy for a model that is not ours: it may edit its input, which we will use again."""
+    return X if type(model).__module__.startswith("evenhand.") else copy(X)
 
 
 def checked_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.checks import CHECKS
 from evenhand.checks.evidence import CheckOptions
 from evenhand.data.bundled import BUNDLED
-from evenhand.data.options import Options
+from evenhand.data.options import IN_MEMORY, Options, several
 from evenhand.mitigation import METHODS
 from evenhand.models.learners import MODELS
 from evenhand.report.facts import Facts
@@ -24,21 +24,18 @@ _REPEATED = {
     "fit": (*_SPLITS, "require", "country", "carbon_intensity", "intended_use", "limitations"),
     "scale": ("methods", "rows", "attributes", "require", "seed"),
 }
-_IN_MEMORY = "DataFrame"
 
 
 def command(facts: Facts, verb: str, **flags: Any) -> str:
     """A command on the run's data, read the same way. ``flags`` add to or replace its options."""
     source, options = facts.settings["data"], dict(facts.settings["options"])
-    if facts.kind == "scale":
-        options.pop("use_sensitive", None)
-    if options.get("test") == _IN_MEMORY:
+    if options.get("test") == IN_MEMORY:
         options["test"] = "test.csv"
     if source in BUNDLED:
         defaults = Options.from_dict(BUNDLED[source].defaults).to_dict()
         if options.get("target") == defaults["target"]:
             options = {k: v for k, v in options.items() if v != defaults.get(k)}
-    data = "data.csv" if source == _IN_MEMORY else re.sub("^-", "./-", source)
+    data = "data.csv" if source == IN_MEMORY else re.sub("^-", "./-", source)
     return line(verb, data, **(options | flags))
 
 
@@ -47,8 +44,8 @@ def line(*words: str, **flags: Any) -> str:
     for name, given in flags.items():
         flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
         if isinstance(given, dict):
-            given = [f"{column}={v}" for column, values in given.items() for v in _several(values)]
-        for value in _several(given):
+            given = [f"{column}={v}" for column, values in given.items() for v in several(values)]
+        for value in several(given):
             parts += [flag] if value is True else [flag, str(value)]
     return shlex.join(parts)
 
@@ -63,9 +60,9 @@ def repeat(facts: Facts, **flags: Any) -> str:
     usual = vars(CheckOptions()) | {"folds": 5, "repeats": 1, "seed": 0, "judge": "interval"}
     usual["checks"] = tuple(CHECKS)
     given = {name: facts.settings.get(name) for name in _REPEATED[facts.kind]}
-    own = {k: v for k, v in given.items() if _several(v) != _several(usual.get(k))}
+    own = {k: v for k, v in given.items() if several(v) != several(usual.get(k))}
     if facts.kind == "compare":
-        asked = facts.settings.get("asked") or {"recipes": facts.settings["recipes"]}
+        asked = facts.settings["asked"]
         own |= {what: [nameable(name) for name in names or ()] for what, names in asked.items()}
         own |= {"methods": "none"} if asked.get("methods") == [] else {}
     return again(facts, **(own | flags))
@@ -73,9 +70,9 @@ def repeat(facts: Facts, **flags: Any) -> str:
 
 def stand_ins(facts: Facts) -> str:
     """What to put in place of the things that came from Python, which no command can name."""
-    told = ["save the table as data.csv"] * (facts.settings["data"] == _IN_MEMORY)
+    told = ["save the table as data.csv"] * (facts.settings["data"] == IN_MEMORY)
     told += ["save the test rows as test.csv"] * (
-        facts.settings["options"].get("test") == _IN_MEMORY
+        facts.settings["options"].get("test") == IN_MEMORY
     )
     told += ["put your own objects in mymodule.py"] * ("mymodule:" in repeat(facts))
     return f"This run came from Python: to use its commands, {joined(told)}." if told else ""
@@ -102,7 +99,3 @@ def _subject(facts: Facts, verb: str) -> dict[str, Any]:
     is_plain = verb == "compare" or (verb == "fit" and described["method"] == "certified")
     model = (is_plain and described["model"]) or facts.recipe
     return {} if model == "boosting" and verb != "compare" else {"model": nameable(model)}
-
-
-def _several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]

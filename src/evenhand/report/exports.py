@@ -178,6 +178,8 @@ def hiring_workbook(facts: Facts) -> bytes:
         "An impact ratio is a group's rate over the highest group's, however small, unless "
         "--min-group leaves it out.",
         *HIRING_TERMS.replace(". ", ".\n").splitlines(),
+        *["Rates are weighted; counts of people are not."]
+        * ("weight" in facts.settings["options"]),
         *facts.report.notes,
         EVIDENCE_ONLY,
     ]

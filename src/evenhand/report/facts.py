@@ -107,7 +107,7 @@ class Facts:
     @cached_property
     def protected(self) -> str | None:
         """The attribute that methods equalize over, or that a fit's rules are about."""
-        ruled = [v["attribute"] for v in self.report.verdicts] if self.kind == "fit" else []
+        ruled = [verdict["attribute"] for verdict in self.table("certification")]
         choices = (*ruled, " & ".join(self.data["protect"]), *self.data["protect"])
         return next((name for name in choices if name in self.attributes), None)
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from evenhand.data.options import IN_MEMORY
 from evenhand.report import wording as w
 from evenhand.report.commands import stand_ins
-from evenhand.report.facts import Facts
+from evenhand.report.facts import Facts, grouped
 from evenhand.report.findings import find
 from evenhand.report.findings.finding import Finding
 from evenhand.report.report import Verdicts
@@ -62,7 +63,7 @@ def summarize(facts: Facts) -> Summary:
 
 
 def _title(facts: Facts) -> str:
-    name = "your data" if facts.data["name"] == "DataFrame" else facts.data["name"]
+    name = "your data" if facts.data["name"] == IN_MEMORY else facts.data["name"]
     if facts.kind == "compare":
         return f"Comparison of {w.counted(len(facts.settings['recipes']), 'recipe')} on {name}"
     if facts.kind == "scale":
@@ -141,9 +142,11 @@ def _headlines(facts: Facts) -> list[Headline]:
 def _groups_table(facts: Facts) -> Table | None:
     """The rates of the columns with few groups, and the gaps of the others."""
     metrics = facts.measured("selection_rate", "recall", "false_positive_rate")
+    if not metrics:
+        return _scoring_table(facts)
     lines: list[Line] = []
     room, beyond = _FEW_GROUPS, []
-    for column in facts.columns if metrics else ():
+    for column in facts.columns:
         groups = facts.groups(column)
         if len(groups) > room:
             gap = figure(facts.get(_GAPS[0], column))
@@ -159,6 +162,31 @@ def _groups_table(facts: Facts) -> Table | None:
         return None
     first = facts.columns[0] if len(facts.columns) == 1 else "Group"
     return Table("Groups", [first, *titles(metrics)], lines, " ".join(beyond))
+
+
+def _scoring_table(facts: Facts) -> Table | None:
+    """For scores without a threshold: who is on the good side of the median."""
+    rows = [r for r in facts.table("hiring", by=None) if r["attribute"] in facts.columns]
+    if not rows:
+        return None
+    if not any(row["selected"] for row in rows):
+        why = "Over half share the best score, so no one is past the median: give --threshold."
+        return Table("Groups", ["Group"], [], why)
+    lowest = sorted(rows, key=lambda row: row["rate"])[:_FEW_GROUPS]
+    lines: list[Line] = []
+    for column, own in grouped([row for row in rows if row in lowest], "attribute").items():
+        lines += [[column]] * (len(facts.columns) > 1)
+        lines += [
+            [
+                row["group"],
+                figure(w.part(row, "rate"), w.percent),
+                figure(row | {"value": row["impact_ratio"]}, w.decimal),
+            ]
+            for row in own
+        ]
+    note = "The scoring rate is the share on the good side of the median."
+    note += f" These are the {_FEW_GROUPS} lowest." * (len(rows) > _FEW_GROUPS)
+    return Table("Groups", ["Group", "Scoring rate", "Impact ratio"], lines, note)
 
 
 def recipes_table(facts: Facts) -> Table:
@@ -213,6 +241,8 @@ def _terms(facts: Facts) -> list[str]:
     if left_out := facts.data["left_out"]:
         each = "; ".join(f"{w.counted(rows, 'row')} ({why})" for why, rows in left_out.items())
         terms.append(f"Left out: {each}.")
+    if weight := facts.settings["options"].get("weight"):
+        terms.append(f"Rates are weighted by {weight}; counts of people are not.")
     if facts.settings["judge"] == "value" and facts.report.verdicts:
         terms.append("Rules are judged on the observed values, not on their intervals.")
     terms += [_needs(facts), _cost(facts)]

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from evenhand.stats.counts import variance
 from evenhand.stats.intervals import wilson
+from evenhand.stats.platt import fit_sigmoid, log_odds
 from evenhand.stats.predictions import Floats, Predictions, Sample
 from evenhand.stats.ranking import Ranking
 
@@ -96,22 +97,9 @@ def isotonic(ranking: Ranking) -> Callable[[Floats], Floats]:
 
 
 def sigmoid(ranking: Ranking) -> Callable[[Floats], Floats]:
-    """Platt's (1999) scaling of the log odds, with his smoothed targets."""
-    from scipy.optimize import minimize
-
-    def log_odds(score: Floats) -> Floats:
-        return logit(np.clip(score, 1e-6, 1 - 1e-6))
-
-    x, total = log_odds(ranking.thresholds), ranking.tp[-1] + ranking.fp[-1]
-    positives, negatives = np.nan_to_num([ranking.positives, ranking.negatives])
-    mass = (ranking.positive + ranking.negative) / total
-    target = ranking.positive * (1 - 1 / (positives + 2)) + ranking.negative / (negatives + 2)
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        z = line[0] * x + line[1]
-        residual = mass * expit(z) - target / total
-        value = mass @ np.logaddexp(0, z) - target @ z / total
-        return value, np.array([residual @ x, residual.sum()])
-
-    slope, shift = minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B", tol=1e-12).x
-    return lambda score: expit(slope * log_odds(score) + shift)
+    mass = np.r_[ranking.positive, ranking.negative]
+    people = np.nansum([ranking.positives, ranking.negatives])
+    y = np.arange(len(mass)) < len(ranking.positive)
+    odds = np.tile(log_odds(ranking.thresholds), 2)
+    slope, offset = fit_sigmoid(odds, y.astype(int), mass * people / mass.sum())
+    return lambda score: expit(slope * log_odds(score) + offset)

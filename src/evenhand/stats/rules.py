@@ -10,10 +10,11 @@ from evenhand.errors import InputError, unknown_name
 from evenhand.stats.estimates import NAN, Estimate
 from evenhand.stats.metrics import METRICS, Metric, gap_rates, lacking, metric_named
 
-Judge = Literal["interval", "value"]
 Outcome = Literal["pass", "inconclusive", "fail"]
 OUTCOMES: tuple[Outcome, ...] = ("pass", "inconclusive", "fail")
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+#: The rule that every delivered model must meet, besides the user's.
+USEFUL = "a useful model"
 
 _FORM = re.compile(r"(\w+)\s*(?:\[(.+)\])?\s*(<=|>=)\s*(\d*\.?\d+(?:e-?\d+)?)\s*(%?)", re.DOTALL)
 # So that 4/5 meets a bound of 0.8.
@@ -53,6 +54,15 @@ class Rule:
     def margin(self, value: float) -> float:
         """How far a value is on the permitted side of the bound."""
         return self.bound - value if self.at_most else value - self.bound
+
+    @property
+    def tolerance(self) -> float:
+        """For a gap, how far the bound is from equality."""
+        return self.bound if self.at_most else 1 - self.bound
+
+    def reach(self, value: float, low: float, high: float) -> float:
+        """How far an interval reaches from its value towards the forbidden side."""
+        return high - value if self.at_most else value - low
 
     def subjects(
         self, estimates: Sequence[Estimate], columns: Sequence[str]
@@ -99,6 +109,8 @@ class Verdict:
     #: The group that is short of rows, and how many it would then have.
     short_group: str | None = None
     short_group_rows: int | None = None
+    #: True for a gap that lacks a group, whose rate is undefined.
+    partial: bool = False
     reason: str | None = None
 
 
@@ -117,12 +129,16 @@ def refuse_unmeasured(rules: Iterable[Rule], has: set[str]) -> None:
             raise InputError(f"The rule {rule.text!r} can't be judged: it needs {needs}.")
 
 
+def check_way_to_judge(by: str) -> None:
+    if by not in ("interval", "value"):
+        raise unknown_name("way to judge", by, ("interval", "value"))
+
+
 def judge(
     rules: Iterable[Rule], estimates: Sequence[Estimate], columns: Sequence[str], by: str
 ) -> list[Verdict]:
     """The verdicts on one recipe's estimates; ``columns`` are the sensitive columns."""
-    if by not in ("interval", "value"):
-        raise unknown_name("way to judge", by, ("interval", "value"))
+    check_way_to_judge(by)
     verdicts = []
     for rule in rules:
         for attribute, subjects in rule.subjects(estimates, columns).items():
@@ -147,7 +163,7 @@ def useless(estimates: Sequence[Estimate]) -> list[Verdict]:
     if min(selected, 1 - selected) >= _RARE_ANSWER * min(positive, 1 - positive):
         return []
     reason = f"it gives {max(selected, 1 - selected):.1%} of the people the same answer"
-    verdict = Verdict("a useful model", "selection_rate", None, "fail", reason=reason)
+    verdict = Verdict(USEFUL, "selection_rate", None, "fail", reason=reason)
     return [replace(verdict, value=selected)]
 
 
@@ -161,7 +177,7 @@ def judged_range(metric: Metric, found: Estimate) -> tuple[float, float, float]:
 def _verdict(rule: Rule, found: Estimate, estimates: Sequence[Estimate], by: str) -> Verdict:
     base = Verdict(
         rule.text, found.metric, found.attribute, "inconclusive", found.group,
-        found.value, found.low, found.high, reason=found.note,
+        found.value, found.low, found.high, partial=found.partial, reason=found.note,
     )  # fmt: skip
     if math.isnan(found.value):
         return base

@@ -7,9 +7,6 @@ from typing import Any
 from evenhand.stats.rules import Rule, Verdict, round_up
 from evenhand.studies.assembly import Assembly
 
-#: A rule can usually be certified once its tolerance is this many times the interval's reach.
-_ROOM = 1.8
-
 
 def tradeoff(attempt: Any) -> list[dict[str, Any]]:
     """Each rule of the path on the certifying rows. The last is the unconstrained model."""
@@ -34,7 +31,7 @@ def advise(
     assembly: Assembly, verdicts: list[Verdict], share: float, *, is_steered: bool
 ) -> list[Verdict]:
     """Add the advice, and restate the rows needed as rows in all, not only certifying ones."""
-    from evenhand.mitigation.certified_path import steered
+    from evenhand.mitigation.certified_path import ROOM, steered
 
     rules, restated = {rule.text: rule for rule in assembly.settings.rules}, []
     people = assembly.task.sample.people
@@ -46,9 +43,8 @@ def advise(
         growth = verdict.rows_needed and verdict.rows_needed / (share * people)
         if growth and is_steered and steered(rule):
             # The rule is aimed anew with more rows, so only the interval's width matters.
-            reach = verdict.high - verdict.value if rule.at_most else verdict.value - verdict.low
-            tolerance = rule.bound if rule.at_most else 1 - rule.bound
-            growth = max((_ROOM * reach / tolerance) ** 2, 1.5) if tolerance else None
+            reach = rule.reach(verdict.value, verdict.low, verdict.high)
+            growth = max((ROOM * reach / rule.tolerance) ** 2, 1.5) if rule.tolerance else None
         group_rows = _group_rows(assembly, verdict)
         verdict = replace(
             verdict,
@@ -78,7 +74,7 @@ def _group_rows(assembly: Assembly, verdict: Verdict) -> int:
 
 def _within_reach(rule: Rule, verdict: Verdict) -> float | None:
     """The tightest bound, to two decimals, that this model would have passed."""
-    if math.isnan(verdict.value) or (verdict.reason and verdict.reason.startswith("taken over")):
+    if math.isnan(verdict.value) or verdict.partial:
         return None
     if rule.at_most:
         return math.ceil(100 * max(verdict.high, -verdict.low)) / 100

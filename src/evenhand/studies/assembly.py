@@ -88,7 +88,9 @@ class Assembly:
             "positive": task.labels.positive,
             "negative": task.labels.negative,
             "positive_is_favorable": sample.favorable,
-            "selected": task.labels.selected,
+            "selected": None
+            if task.score is not None and task.decision is None
+            else task.labels.selected,
             "threshold": task.threshold,
             "majority_accuracy": judged and max(judged.value, 1 - judged.value),
             "sensitive": task.options.sensitive,

@@ -20,13 +20,13 @@ from evenhand.stats.metrics import lacking, provided
 from evenhand.stats.predictions import Ints, Predictions
 from evenhand.stats.rules import refuse_unmeasured
 from evenhand.studies.assembly import Assembly
-from evenhand.studies.fitted import ASSUMED_UNSEEN, open_fitted, origin, task_for
+from evenhand.studies.fitted import open_fitted, origin, refuse_other_groups, task_for, unfrozen
 from evenhand.studies.results import HeldOut
 from evenhand.studies.runner import run_study
 from evenhand.studies.settings import Settings, as_task, rehearse, sort_keywords
 from evenhand.studies.splits import Split
+from evenhand.studies.study import ASSUMED_UNSEEN, Study
 from evenhand.studies.training import gather, plan, trainable
-from evenhand.studies.trials import Study
 
 Checks = str | Iterable[str] | None
 PROBE_ROWS = 5000
@@ -45,12 +45,11 @@ def audit(task: Any, model: Any = None, *, checks: Checks = None, **options: Any
     **options
         Those of the command line, such as ``folds``, ``require``, ``target_precision`` and ``out``.
     """
+    if (fitted := unfrozen(model)) is not None:
+        return audit_fitted(task, fitted, checks=checks, **options)
     common, checking, data = sort_keywords(options, Settings, CheckOptions)
-    settings, check_options, wanted = (
-        Settings(**common),
-        CheckOptions(**checking),
-        checks_named(checks),
-    )
+    settings, check_options = Settings(**common), CheckOptions(**checking)
+    wanted = checks_named(checks, check_options.by)
     recipe = parse_recipe("boosting" if model is None else model)
     if len(recipe.swept()) > 1:
         raise InputError("An audit takes one recipe: use compare for a sweep.")
@@ -78,6 +77,7 @@ def audit_fitted(task: Any, model: Any, *, checks: Checks = None, **options: Any
     own, (name, model) = origin(model), open_fitted(model)
     if isinstance(model, Classifier) and model.certificate and not common.get("require"):
         common["require"] = model.certificate["rules"]
+        refuse_other_groups(model, data)
     settings, check_options = Settings(**common), CheckOptions(**checking)
     _refuse_splitting(settings)
     with settings.folder():
@@ -90,7 +90,7 @@ def audit_fitted(task: Any, model: Any, *, checks: Checks = None, **options: Any
         study = plan(
             task, [recipe], settings, splits=everyone, fitted=classifier, options=check_options
         )
-        return _audit_model(study, settings, checks_named(checks), None, own)
+        return _audit_model(study, settings, checks_named(checks, check_options.by), None, own)
 
 
 def audit_predictions(

@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from evenhand.data.options import several
 from evenhand.data.task import Task
 from evenhand.errors import InputError, unknown_name
-from evenhand.mitigation import METHODS
 from evenhand.recipes import Part, Recipe, combine, parse_recipe
 from evenhand.report.report import Report
-from evenhand.stats.estimates import Estimate, average
-from evenhand.stats.intervals import corrected_t
 from evenhand.stats.metrics import METRICS
-from evenhand.stats.paired import paired_differences
 from evenhand.studies import paper
 from evenhand.studies.assembly import Assembly
-from evenhand.studies.results import HeldOut
+from evenhand.studies.results import HeldOut, differences
 from evenhand.studies.runner import failure_error, run_study
 from evenhand.studies.settings import Settings, as_task, rehearse, sort_keywords
-from evenhand.studies.training import gather, plan, trainable
+from evenhand.studies.training import default_methods, gather, plan, trainable
 
 DEFAULT_MODELS = ("logistic", "boosting")
 
@@ -56,11 +53,11 @@ def compare(
         task = as_task(task, data)
         if task.options.score or task.options.decision:
             raise InputError("compare trains its own models: leave --score and --decision out.")
-        models, named = _several(models), _several(recipes)
+        models, named = several(models), several(recipes)
         asked = {"models": _names(models), "methods": _names(methods), "recipes": _names(named)}
         if preset:
             task, settings = paper.protocol(task, settings)
-            models, methods = [*paper.MODELS, *models], [*paper.METHODS, *_several(methods)]
+            models, methods = [*paper.MODELS, *models], [*paper.METHODS, *several(methods)]
         chosen = _recipes(task, settings, models, methods, named)
         chosen = [paper.as_run(recipe) for recipe in chosen] if preset else chosen
         task = trainable(task, chosen)
@@ -92,14 +89,10 @@ def compare(
         return assembly.report()
 
 
-def _several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-
-
 def _names(given: Any) -> list[str] | None:
     if given is None:
         return None
-    return [each if isinstance(each, str) else str(Part.of(each)) for each in _several(given)]
+    return [each if isinstance(each, str) else str(Part.of(each)) for each in several(given)]
 
 
 def _recipes(
@@ -111,9 +104,8 @@ def _recipes(
     plain = [recipe.model for recipe in asked if recipe.method is None]
     whole += [recipe for recipe in asked if recipe.method is not None]
     if methods is None:
-        applicable = [name for name in METHODS if name != "certified" or settings.require]
-        methods = applicable if task.protect and not whole else []
-    parts = [each for source in _several(methods) for each in Part.of(source).swept()]
+        methods = default_methods(settings) if task.protect and not whole else []
+    parts = [each for source in several(methods) for each in Part.of(source).swept()]
     if not plain and (parts or not whole):
         plain = [Part(name) for name in DEFAULT_MODELS]
     alone = [part for part in parts if part.brings_model()]
@@ -135,34 +127,6 @@ def _baseline(name: str, recipes: dict[str, Recipe], held: dict[str, HeldOut]) -
     elif recipe.method and "logistic" in choices:
         return "logistic"
     return choices[0] if choices and choices[0] != name else None
-
-
-def differences(new: HeldOut, old: HeldOut) -> list[dict[str, Any]]:
-    """Paired on the same rows, and widened to cover what another training set would change."""
-    study = new.study
-    pairs = zip(new.repeats, old.repeats, strict=True)
-    test_share = float(np.mean([split.is_test.mean() for split in study.splits]))
-    rows = []
-    for e in average([paired_differences(a, b, study.seed) for (_, a), (_, b) in pairs]):
-        half = 0.0
-        if e.key in new.by_split and e.key in old.by_split:
-            half = corrected_t(new.by_split[e.key] - old.by_split[e.key], test_share)
-        low, high = min(e.low, e.value - half), max(e.high, e.value + half)
-        rows.append(difference_row(new.recipe, old.recipe, e, low, high))
-    return rows
-
-
-def difference_row(
-    recipe: str, baseline: str, e: Estimate, low: float, high: float
-) -> dict[str, Any]:
-    better = METRICS[e.metric].better
-    words = {"high": ("worse", "better"), "low": ("better", "worse"), None: ("lower", "higher")}
-    verdict = words[better][bool(e.value > 0)] if low > 0 or high < 0 else "no clear difference"
-    return (
-        {"recipe": recipe, "baseline": baseline, "attribute": e.attribute, "group": e.group}
-        | {"metric": e.metric, "value": e.value, "low": low, "high": high}
-        | {"verdict": None if np.isnan(e.value) else verdict}
-    )
 
 
 def _frontier(held: dict[str, HeldOut]) -> list[dict[str, Any]]:

@@ -15,14 +15,15 @@ from evenhand.report.report import Report, plain
 from evenhand.stats.rules import Verdict, judge, overall, useless
 from evenhand.studies.advice import advise, tradeoff
 from evenhand.studies.assembly import Assembly
-from evenhand.studies.compare import differences
-from evenhand.studies.fitted import ASSUMED_UNSEEN, open_fitted, origin, task_for
-from evenhand.studies.results import HeldOut
+from evenhand.studies.fitted import open_fitted, origin, task_for, unfrozen
+from evenhand.studies.fitter import Fitter
+from evenhand.studies.results import HeldOut, differences
 from evenhand.studies.runner import Results, cores_for, run_study
 from evenhand.studies.settings import Settings, as_task, rehearse, sort_keywords
 from evenhand.studies.splits import Split
+from evenhand.studies.study import ASSUMED_UNSEEN, Study
 from evenhand.studies.training import gather, plan, trainable
-from evenhand.studies.trials import Fitter, Study, Trial, as_failure, limited, run_trial
+from evenhand.studies.trials import Trial, as_failure, limited, run_trial
 
 CERTIFYING_SHARE = 0.3
 SAME_POPULATION = (
@@ -62,8 +63,8 @@ def fit(
             "A certificate rests on the intervals from one set of held-out rows: leave --folds, "
             "--repeats and --judge out."
         )
-    if type(model).__name__ == "FrozenEstimator" and fitted is None:
-        model, fitted = None, model.estimator
+    if fitted is None and unfrozen(model) is not None:
+        model, fitted = None, unfrozen(model)
     with settings.folder() as folder:
         loaded, recipe, own = _choose(task, data, model, method, fitted, settings)
         task = trainable(loaded, [recipe])
@@ -82,10 +83,12 @@ def fit(
         assembly = Assembly("fit", task, planned, origin(fitted))
         try:
             classifier = _deliver(assembly, study, recipe, settings, folder)
+        except InputError:
+            raise
         except Exception as error:
             raise as_failure(recipe, error) from error
         if classifier is not None:
-            classifier = _finished(classifier, assembly, loaded)
+            classifier = _finished(classifier, assembly, loaded, own)
         assembly.own |= {"model": recipe.name, "delivered": classifier is not None, "save": save}
         if classifier is not None and save is not None:
             from evenhand.saving import save_model
@@ -121,6 +124,10 @@ def _choose(
         raise InputError(
             "A fitted model can only be corrected: add --require with a rule on a gap, or --method "
             "hardt, pleiss or reject_option."
+        )
+    if recipe.is_certified and recipe.trait("require"):
+        raise InputError(
+            "A certificate holds the fit's own rules: give them with --require, not to certified."
         )
     if len(recipe.swept()) > 1:
         raise InputError("fit takes one recipe: use compare for a sweep.")
@@ -165,6 +172,8 @@ def _deliver(
         verdicts += useless(found)
     verdicts = advise(assembly, verdicts, float(is_test.mean()), is_steered=attempt is not None)
     assembly.verdicts = {name: verdicts}
+    # The report's verdicts give way when it is judged by other rules. These stay.
+    assembly.add({"certification": [asdict(verdict) for verdict in verdicts]})
     if overall(verdict.verdict for verdict in verdicts) != "pass":
         return None
     assembly.notes.append(SAME_POPULATION)
@@ -182,6 +191,7 @@ def _certify(
     with limited(cores, len(y)):
         with Stopwatch() as fitting:
             attempt = method.attempt(X, y, sample.weight, sample, certifying)
+        fitter.refuse_own_cutoff(method, inputs, X)
         classifier = Classifier.trained(name, method, inputs, task, fitter.positive)
         held = X[attempt.certifying]
         with Stopwatch() as predicting:
@@ -207,7 +217,9 @@ def _gather(assembly: Assembly, study: Study, results: Results, name: str) -> He
     return held[name]
 
 
-def _finished(classifier: Classifier, assembly: Assembly, loaded: Task) -> Classifier:
+def _finished(
+    classifier: Classifier, assembly: Assembly, loaded: Task, base: Classifier | None
+) -> Classifier:
     from evenhand.saving import made_up_rows
 
     certificate = None
@@ -230,7 +242,7 @@ def _finished(classifier: Classifier, assembly: Assembly, loaded: Task) -> Class
         classifier,
         options=task.options.to_dict(),
         certificate=certificate,
-        trained_on=classifier.table_hash(training),
+        trained_on=[*(base.trained_on if base else ()), classifier.table_hash(training)],
         examples=made_up_rows(X),
     )
 

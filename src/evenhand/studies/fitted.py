@@ -1,10 +1,14 @@
 """A model that the user brings already fitted, and the task that goes with it."""
 
 import os
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from evenhand.classifier import Classifier
+from evenhand.data.columns import match_columns
+from evenhand.data.loading import load_like
 from evenhand.data.options import Options
 from evenhand.data.task import Task
 from evenhand.errors import InputError
@@ -12,7 +16,12 @@ from evenhand.recipes import Part, import_object
 from evenhand.studies.settings import as_task
 from evenhand.studies.training import trainable, without
 
-ASSUMED_UNSEEN = "The figures assume that the model never saw these rows; evenhand can't know."
+
+def unfrozen(model: Any) -> Any:
+    """The fitted model that was given in place of one to train, if it is one."""
+    if type(model).__name__ == "FrozenEstimator":  # by name, to keep scikit-learn unloaded
+        return model.estimator
+    return model if isinstance(model, Classifier) else None
 
 
 def open_fitted(model: Any) -> tuple[str, Any]:
@@ -36,15 +45,23 @@ def origin(fitted: Any) -> dict[str, Any]:
 
 def task_for(name: str, model: Any, data: Any, options: dict[str, Any]) -> tuple[Task, Classifier]:
     is_ours = isinstance(model, Classifier)
-    if is_ours and not isinstance(data, Task):
-        options = _with_defaults(options, model.options)
-    loaded = as_task(data, options)
+    is_read = is_ours and not isinstance(data, Task)
+    loaded = (
+        load_like(data, options, model.options, model.inputs.schema)
+        if is_read
+        else as_task(data, options)
+    )
     if loaded.options.score or loaded.options.decision:
         raise InputError("Give existing predictions or a model, not both: leave one out.")
     task = trainable(loaded, [], is_ranking=not hasattr(model, "predict_proba"))
     if not is_ours:
         return task, Classifier.around(name, model, task)
-    if model.table_hash(loaded.frame) == model.trained_on:
+    tables = [loaded]
+    if is_read and options.get("exclude"):  # leaving rows out doesn't make the others new
+        with suppress(InputError):
+            whole = options | {"exclude": None}
+            tables.append(load_like(data, whole, model.options, model.inputs.schema))
+    if any(model.table_hash(table.frame) in model.trained_on for table in tables):
         raise InputError(
             f"{name} was trained on this very data, which would flatter it: audit it on later rows."
         )
@@ -57,17 +74,19 @@ def task_for(name: str, model: Any, data: Any, options: dict[str, Any]) -> tuple
     for attribute in model.inputs.groups:
         is_missing = model.inputs.schema.groups(task.frame, attribute).isna().to_numpy()
         task = without(task, is_missing, f"no value in {attribute!r}, which the model needs")
-    return task, model
+    unknown = model.inputs.unknown_cells(model.inputs.of_frame(task.frame))
+    remarks = model.inputs.remarks(unknown, len(task.frame))
+    return replace(task, notes=(*task.notes, *remarks)), model
 
 
-def _with_defaults(given: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
-    """The model's own way to read outcomes and groups, wherever the user doesn't say another."""
-    asked = Options(**given).given()
-    kept = ["target", "favorable", "min_group", "threshold", "decimal"]
-    kept += [] if {"positive", "negative"} & set(asked) else ["positive", "negative"]
-    defaults = {name: saved[name] for name in kept if name in saved}
-    # The certificate is about the saved attributes, so the user's come beside them.
-    sensitive = [*asked.get("sensitive", ()), *saved.get("sensitive", ())]
-    merged = {name: saved.get(name, {}) | asked.get(name, {}) for name in ("regroup", "unknown")}
-    merged["reference"] = saved.get("reference", {}) | asked.get("reference", {})
-    return defaults | asked | merged | {"sensitive": sensitive}
+def refuse_other_groups(model: Classifier, options: dict[str, Any]) -> None:
+    """A certificate's rules are about the groups that it was issued for."""
+    asked, saved = Options(**options), Options(**model.options)
+    regrouped = match_columns(asked.regroup, saved.sensitive).items()
+    changed = ["--regroup"] * any(asked.regroup[a] != saved.regroup.get(s) for a, s in regrouped)
+    changed += ["--min-group"] * (asked.min_group not in (None, saved.min_group))
+    if changed:
+        raise InputError(
+            f"{changed[0]} changes the groups that the model is certified for: leave it out, or "
+            "state rules of your own with --require."
+        )

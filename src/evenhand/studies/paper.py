@@ -34,6 +34,7 @@ DEPARTURES = tuple(
 
 def protocol(task: Task, settings: Settings) -> tuple[Task, Settings]:
     """Complete rows only, the sensitive columns among the features, and one 70/30 split."""
+    task = replace(task, options=replace(task.options, use_sensitive=True))
     task = task.expanded().with_features()
     task = without(task, task.X.isna().any(axis=1).to_numpy(), "a missing value, as in the study")
     if settings.folds is None and settings.test_size is None and task.is_test is None:

@@ -1,20 +1,32 @@
 """A saved model's decisions for every row of a file."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from evenhand.classifier import Classifier
-from evenhand.data.columns import match_columns
-from evenhand.data.reading import read_chunks, read_table
+from evenhand.data.columns import find_columns, match_columns
+from evenhand.data.groups import without
+from evenhand.data.options import Options
+from evenhand.data.reading import read_chunks, read_table, retyped
 from evenhand.errors import InputError
 from evenhand.files import atomic, claim_file
 
 CHUNK_ROWS = 100_000
 _SHEET_ROWS = 1_048_575
+
+
+@dataclass
+class Tally:
+    """What became of the rows."""
+
+    decisions: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
 
 
 def predict_file(
@@ -23,19 +35,15 @@ def predict_file(
     out: Path | None,
     *,
     column: str = "decision",
-    sheet: str | None = None,
-    decimal: str | None = None,
     overwrite: bool = False,
-) -> dict[str, int]:
-    """Write the source's columns and the decision; to standard output without ``out``.
-
-    Returns how many rows got each decision.
-    """
-    counts: dict[str, int] = {}
-    chunks = _decided(model, source, column, counts, sheet=sheet, decimal=decimal)
+    **data_options: Any,
+) -> Tally:
+    """Write the source's columns and the decision; to standard output without ``out``."""
+    tally = Tally()
+    chunks = _decided(model, source, column, Options(**data_options), tally)
     if out is None:
         _write_text(chunks, sys.stdout, ",")
-        return counts
+        return tally
     if out.exists() and source.exists() and out.samefile(source):
         raise InputError(f"{out} is the input itself: give --out another file.")
     if out.suffix.lower() not in (".csv", ".tsv", ".txt", ".parquet", ".xlsx"):
@@ -49,25 +57,39 @@ def predict_file(
         else:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 _write_text(chunks, file, "\t" if out.suffix.lower() == ".tsv" else ",")
-    return counts
+    return tally
 
 
 def _decided(
-    model: Classifier, source: Path, column: str, counts: dict[str, int], **how: Any
+    model: Classifier, source: Path, column: str, options: Options, tally: Tally
 ) -> Iterator[pd.DataFrame]:
-    wanted = [*model.inputs.features, *model.inputs.groups]
+    inputs, start = model.inputs, 0
+    how: dict[str, Any] = {"sheet": options.sheet, "decimal": options.decimal}
+    how["wanted"] = [*inputs.features, *inputs.groups]
     # The user's own model expects numbers as numbers, and only the whole column shows which are.
-    typed = read_table(source, wanted=wanted, **how) if model.inputs.given else None
-    start = 0
-    for chunk in read_chunks(source, wanted=wanted, **how, rows=CHUNK_ROWS):
+    typed = _blanked(read_table(source, **how), options) if inputs.given else None
+    if typed is not None and options.unknown:
+        typed = retyped(typed, typed.attrs.get("marks", {}), None)
+    unknown_cells: Counter[str] = Counter()
+    for chunk in read_chunks(source, **how, rows=CHUNK_ROWS):
         if match_columns([column], chunk.columns):
             raise InputError(f"{source.name} has a column {column!r}: name another with --column.")
-        rows = chunk if typed is None else typed.iloc[start : start + len(chunk)]
-        decided = chunk.assign(**{column: model.predict(rows)})
+        rows = _blanked(chunk, options) if typed is None else typed[start : start + len(chunk)]
+        X = inputs.of_frame(rows)
+        decided = chunk.assign(**{column: model.decide(X)})
         start += len(chunk)
-        for label, count in decided[column].value_counts().items():
-            counts[str(label)] = counts.get(str(label), 0) + count
+        tally.decisions.update(decided[column].astype(str).value_counts().to_dict())
+        unknown_cells += inputs.unknown_cells(X)
+        tally.notes = [*chunk.attrs.get("notes", ()), *inputs.remarks(unknown_cells, start)]
         yield decided
+
+
+def _blanked(table: pd.DataFrame, options: Options) -> pd.DataFrame:
+    columns = find_columns(list(options.unknown), table.columns, "the new data")
+    table = table.copy(deep=False)
+    for name, values in options.unknown.items():
+        table[columns[name]] = without(table[columns[name]], values)
+    return table
 
 
 def _write_text(chunks: Iterable[pd.DataFrame], file: object, separator: str) -> None:
@@ -94,5 +116,7 @@ def _write_workbook(chunks: Iterable[pd.DataFrame], path: Path) -> None:
     table = pd.concat(chunks)
     if len(table) > _SHEET_ROWS:
         raise InputError(f"A sheet holds at most {_SHEET_ROWS:,} rows: write .csv or .parquet.")
+    zoned = table.select_dtypes("datetimetz")  # Excel's dates have no zone, so these go as text
+    table = table.assign(**{name: column.astype("string") for name, column in zoned.items()})
     options = {"strings_to_formulas": False, "strings_to_urls": False}
     table.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs={"options": options})

@@ -10,9 +10,12 @@ import numpy as np
 from evenhand.checks.evidence import Tables
 from evenhand.energy import Reading
 from evenhand.stats.estimates import Estimate, Key, average, estimate
-from evenhand.stats.intervals import t_quantile
+from evenhand.stats.intervals import corrected_t, t_quantile
+from evenhand.stats.metrics import METRICS
+from evenhand.stats.paired import paired_differences
 from evenhand.stats.predictions import Floats, Ints, Predictions
-from evenhand.studies.trials import Study, Trial
+from evenhand.studies.study import Study
+from evenhand.studies.trials import Trial
 
 
 @dataclass(frozen=True)
@@ -133,3 +136,31 @@ class HeldOut:
 def _deviation(values: Floats) -> float:
     known = values[~np.isnan(values)]
     return float(known.std(ddof=1)) if len(known) > 1 else np.nan
+
+
+def differences(new: HeldOut, old: HeldOut) -> list[dict[str, Any]]:
+    """Paired on the same rows, and widened to cover what another training set would change."""
+    study = new.study
+    pairs = zip(new.repeats, old.repeats, strict=True)
+    test_share = float(np.mean([split.is_test.mean() for split in study.splits]))
+    rows = []
+    for e in average([paired_differences(a, b, study.seed) for (_, a), (_, b) in pairs]):
+        half = 0.0
+        if e.key in new.by_split and e.key in old.by_split:
+            half = corrected_t(new.by_split[e.key] - old.by_split[e.key], test_share)
+        low, high = min(e.low, e.value - half), max(e.high, e.value + half)
+        rows.append(_difference_row(new.recipe, old.recipe, e, low, high))
+    return rows
+
+
+def _difference_row(
+    recipe: str, baseline: str, e: Estimate, low: float, high: float
+) -> dict[str, Any]:
+    better = METRICS[e.metric].better
+    words = {"high": ("worse", "better"), "low": ("better", "worse"), None: ("lower", "higher")}
+    verdict = words[better][bool(e.value > 0)] if low > 0 or high < 0 else "no clear difference"
+    return (
+        {"recipe": recipe, "baseline": baseline, "attribute": e.attribute, "group": e.group}
+        | {"metric": e.metric, "value": e.value, "low": low, "high": high}
+        | {"verdict": None if np.isnan(e.value) else verdict}
+    )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from importlib.util import find_spec
 from math import inf
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from evenhand.models.learners import MODELS
 from evenhand.recipes import Part
 from evenhand.studies.settings import Settings
 from evenhand.studies.store import Store
-from evenhand.studies.trials import Job, Study, Trial
-from evenhand.studies.workers import Cluster, InProcess, Processes
+from evenhand.studies.study import Study
+from evenhand.studies.trials import Job, Trial
+from evenhand.studies.workers import InProcess, Processes
 
 #: The seconds that a worker takes to start, most of them to import the libraries.
 _START = 1.5
@@ -133,6 +135,10 @@ def _workers(
 ) -> InProcess:
     cores = cores_for(settings)
     if settings.scheduler and jobs:
+        if find_spec("distributed") is None:
+            raise InputError("--scheduler needs Dask: run pip install distributed.")
+        from evenhand.studies.cluster import Cluster
+
         return Cluster(study, settings.scheduler, meter.carbon_intensity if meter else None)
     slots, seconds = min(cores, len(jobs)), sum(_seconds(study, job) for job in jobs)
     is_faster = slots > 1 and seconds * (1 - 1 / slots) > _START

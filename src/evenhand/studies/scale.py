@@ -1,24 +1,23 @@
 """How each method's own cost grows with the rows and with the attributes."""
 
-import inspect
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from evenhand.energy import Stopwatch
+from evenhand.data.options import several
 from evenhand.errors import InputError
-from evenhand.mitigation import METHODS
 from evenhand.recipes import Part, Recipe, combine
 from evenhand.report.report import Report
 from evenhand.stats.intervals import t_quantile
 from evenhand.stats.sampling import deal, hold_out
 from evenhand.studies.assembly import Assembly
+from evenhand.studies.fitter import Fitter
 from evenhand.studies.runner import Progress
 from evenhand.studies.settings import Settings, as_task, sort_keywords
 from evenhand.studies.splits import Split
-from evenhand.studies.training import plan, trainable
-from evenhand.studies.trials import Fitter, as_failure, limited
+from evenhand.studies.training import default_methods, plan, trainable
+from evenhand.studies.trials import as_failure, limited
 
 ROWS = (1000, 2000, 5000, 10_000, 20_000, 40_000)
 ATTRIBUTES = (2, 4, 6, 8, 10, 12, 14)
@@ -48,9 +47,7 @@ def scale(
     settings = Settings(**common)
     with settings.folder():
         task = as_task(task, data)
-        if methods is None or methods == []:
-            methods = [name for name in METHODS if name != "certified" or settings.require]
-        parts = [Part.of(m) for m in (methods if isinstance(methods, list | tuple) else [methods])]
+        parts = [Part.of(m) for m in several(methods) or default_methods(settings)]
         recipes = [
             combine(None if each.brings_model() else Part("logistic"), each)
             for part in parts
@@ -124,22 +121,17 @@ def _time(fitter: Fitter, recipe: Recipe) -> list[float]:
 
     inputs, model, method = fitter.prepare(recipe)
     X, y, sample = fitter.training(inputs)
-    extra: dict[str, Any] = {} if sample.weight is None else {"sample_weight": sample.weight}
-    plain_fit = 0.0
     with limited(1):
+        base = fitter.base_for(model, X[inputs.features], y, sample)
         if recipe.trait("stage") == "before":
             method.estimator = DummyClassifier()
-        elif model is not None:
-            base = fitter.base_for(model, X[inputs.features], y, sample)
-            if "base" in inspect.signature(method.fit).parameters:
-                extra["base"], _ = base, (base.model, base.scores)
-            else:
-                _, plain_fit = base.model, base.fit_cost.seconds
         times: list[float] = []
         while len(times) < _TIMINGS and sum(times[1:]) < _SECONDS and sum(times) < 4 * _SECONDS:
-            with Stopwatch() as watch:
-                method.fit(X, y, **extra)
-            times.append(watch.cost.seconds)
+            shared, own = fitter.fit_method(method, X, y, sample, base)
+            times.append(own.seconds)
+        plain_fit = 0.0
+        if model is not None and recipe.trait("stage") != "before" and not shared.seconds:
+            _, plain_fit = base.model, base.fit_cost.seconds
     # The first run also pays for imports and cold caches.
     return [max(seconds - plain_fit, 1e-6) for seconds in times[1:] or times]
 

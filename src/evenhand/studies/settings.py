@@ -17,7 +17,7 @@ from evenhand.report.folder import claimed
 from evenhand.stats.estimates import estimate
 from evenhand.stats.metrics import provided
 from evenhand.stats.predictions import Predictions
-from evenhand.stats.rules import Rule, judge, parse_rules, refuse_unmeasured
+from evenhand.stats.rules import Rule, check_way_to_judge, judge, parse_rules, refuse_unmeasured
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Settings:
             raise InputError(f"--seed is {self.seed}: give a whole number from 0 to 2,147,483,647.")
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"--jobs is {self.jobs}: give 1 or more.")
-        judge([], [], [], self.judge)
+        check_way_to_judge(self.judge)
 
     @property
     def rules(self) -> list[Rule]:

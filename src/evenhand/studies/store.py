@@ -17,7 +17,8 @@ import numpy as np
 from evenhand.data.hashing import row_keys
 from evenhand.energy import Cost
 from evenhand.files import atomic
-from evenhand.studies.trials import Study, Trial
+from evenhand.studies.study import Study
+from evenhand.studies.trials import Trial
 from evenhand.versions import versions
 
 FORMAT = 1

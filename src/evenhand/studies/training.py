@@ -9,14 +9,16 @@ import numpy as np
 from evenhand.checks.associations import leaks
 from evenhand.data.task import Task
 from evenhand.errors import InputError
+from evenhand.mitigation import METHODS
 from evenhand.recipes import Recipe
 from evenhand.stats.predictions import MISSING, Bools
 from evenhand.studies.assembly import Assembly
+from evenhand.studies.fitter import Fitter, protected
 from evenhand.studies.results import HeldOut
 from evenhand.studies.runner import Results
 from evenhand.studies.settings import Settings
 from evenhand.studies.splits import FOLDS, Split, make_splits
-from evenhand.studies.trials import Fitter, Study, protected
+from evenhand.studies.study import Study
 
 
 def trainable(task: Task, recipes: Iterable[Recipe], *, is_ranking: bool = False) -> Task:
@@ -50,6 +52,10 @@ def decides_by_group(task: Task, recipe: Recipe) -> bool:
     return bool(
         recipe.trait("needs_sensitive") or (recipe.is_certified and task.options.use_sensitive)
     )
+
+
+def default_methods(settings: Settings) -> list[str]:
+    return [name for name in METHODS if name != "certified" or settings.require]
 
 
 def plan(task: Task, recipes: Iterable[Recipe], settings: Settings, **more: Any) -> Study:
@@ -108,6 +114,10 @@ def describe(task: Task, name: str, recipe: Recipe) -> dict[str, Any]:
         "recipe": name,
         "model": recipe.model and str(recipe.model),
         "method": recipe.method and str(recipe.method),
+        "given_as": " + ".join(
+            repr(p.given) for p in recipe.parts if hasattr(p.given, "get_params")
+        )
+        or None,
         "stage": recipe.trait("stage"),
         "needs_sensitive": decides_by_group(task, recipe)
         or (task.options.use_sensitive and not recipe.is_blind),

@@ -2,6 +2,7 @@
 
 import math
 
+from evenhand.data.cell_errors import KINDS
 from evenhand.models.learners import MODELS
 from evenhand.report.commands import again, command
 from evenhand.report.facts import Facts
@@ -124,7 +125,7 @@ def _raising(facts: Facts) -> Found:
 
 def _fragility(facts: Facts) -> Found:
     rows = facts.table("robustness", metric="accuracy")
-    alone = [row for row in rows if row["kind"] not in ("mixed", "custom")]
+    alone = [row for row in rows if row["kind"] in KINDS]
     worst = min(alone or rows, key=lambda row: row["change"], default=None)
     if worst is None:
         return
@@ -145,7 +146,7 @@ def _stress(facts: Facts, kind: str) -> str:
     return again(
         facts,
         checks="robustness",
-        error_kinds=None if kind in ("mixed", "custom") else kind,
+        error_kinds=kind if kind in KINDS else None,
         error_generator=facts.settings["error_generator"],
     )
 

@@ -3,6 +3,7 @@
 import re
 
 from evenhand.data.bundled import BUNDLED
+from evenhand.data.options import IN_MEMORY
 from evenhand.report.commands import again, line, repeat
 from evenhand.report.facts import Facts
 from evenhand.report.findings import audit, gaps
@@ -13,6 +14,7 @@ from evenhand.report.wording import (
     change,
     count,
     decimal,
+    joined,
     percent,
     points,
     quoted,
@@ -20,6 +22,7 @@ from evenhand.report.wording import (
     signed,
     span,
 )
+from evenhand.stats.rules import USEFUL
 
 
 def find(facts: Facts) -> Found:
@@ -29,24 +32,31 @@ def find(facts: Facts) -> Found:
         return
     for each in (_delivery, audit.accuracy, _price, _shifts, _side_effect):
         yield from each(facts)
-    ruled = {verdict["attribute"] for verdict in facts.report.verdicts}
+    ruled = {verdict["attribute"] for verdict in facts.table("certification")}
     free = [column for column in facts.columns if column not in ruled]
     yield from ((weight - 20, finding) for weight, finding in gaps.find(facts, free))
 
 
 def _delivery(facts: Facts) -> Found:
     saved, found = facts.settings["save"], facts.get("accuracy")
-    is_certified, file = bool(facts.settings["require"]), saved or "model.skops"
+    is_certified, file = bool(facts.table("certification")), saved or "model.skops"
     rows = facts.settings["data"]
-    rows = "new.csv" if rows in (*BUNDLED, "DataFrame") else rows
+    rows = "new.csv" if rows in (*BUNDLED, IN_MEMORY) else rows
+    sheet = facts.settings["options"].get("sheet")
+    standing = "is fitted, with no certificate"
+    if is_certified:
+        is_same = _rules(facts) == facts.settings["require"]
+        standing = "meets the rules" if is_same else f"is certified for {joined(_rules(facts))}"
     finding = Finding(
         "delivered",
-        f"{facts.recipe} {'meets the rules' if is_certified else 'is fitted, with no certificate'}"
+        f"{facts.recipe} {standing}"
         + (f", and is saved as {saved}." if saved else ", but was not saved to a file."),
         f"On {count(found['n'])} held-out rows its accuracy is {percent(found['value'])}; always "
         f"giving the commoner answer has {percent(facts.data['majority_accuracy'])}.",
         f"95% interval: {span(found, percent)}.",
-        line("predict", saved, rows, out="decisions.csv") if saved else repeat(facts, save=file),
+        line("predict", saved, rows, sheet=sheet, out="decisions.csv")
+        if saved
+        else repeat(facts, save=file),
     )
     yield 95, finding
     if is_certified:
@@ -61,8 +71,14 @@ def _delivery(facts: Facts) -> Found:
         yield 60, finding
 
 
+def _rules(facts: Facts) -> list[str]:
+    """Those that the fit was asked to meet."""
+    asked = (row["rule"] for row in facts.table("certification"))
+    return [rule for rule in dict.fromkeys(asked) if rule != USEFUL]
+
+
 def _compare(facts: Facts) -> str:
-    rules = facts.settings["require"]
+    rules = _rules(facts)
     if facts.settings["source"] == "fitted":
         return again(facts, "audit", require=rules)
     return again(facts, "compare", require=rules)
@@ -129,7 +145,7 @@ def _side_effect(facts: Facts) -> Found:
 
 
 def _refusal(facts: Facts) -> Found:
-    for verdict in (v for v in facts.report.verdicts if v["verdict"] != "pass"):
+    for verdict in (v for v in facts.table("certification") if v["verdict"] != "pass"):
         rule, attribute = verdict["rule"], verdict["attribute"]
         advice, is_failed = (
             facts.first("advice", rule=rule, attribute=attribute),
@@ -137,9 +153,9 @@ def _refusal(facts: Facts) -> Found:
         )
         scope = f" by {attribute}" if attribute and "[" not in rule else ""
         title = f"No model is delivered: {rule}{scope} {'fails' if is_failed else 'is unproven'}."
-        if not advice:
+        if rule == USEFUL:
             title = "No model is delivered: it would be of no use."
-            detail = sentence(verdict["reason"] or "it gives nearly everyone the same answer")
+            detail = sentence(verdict["reason"])
             yield 96, Finding("refusal", title, detail, "This was observed.", _compare(facts))
             continue
         detail = f"The held-out rows give {decimal(verdict['value'])}."
@@ -155,7 +171,7 @@ def _refusal(facts: Facts) -> Found:
         yield 90 + is_failed, Finding("refusal", title, detail, certainty, step)
         if (bound := advice["within_reach"]) is not None and 0 < bound < 1:
             looser = re.sub(r"([<>]=)[^=]*$", rf"\g<1>{bound:g}", rule)
-            rules = [looser if each == rule else each for each in facts.settings["require"]]
+            rules = [looser if each == rule else each for each in _rules(facts)]
             finding = Finding(
                 "within_reach",
                 f"A bound of {bound:g}{scope} is within reach.",

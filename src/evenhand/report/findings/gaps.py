@@ -1,7 +1,7 @@
 """Findings about groups: who is selected less often, and who bears the mistakes."""
 
 from evenhand.report.commands import again
-from evenhand.report.facts import Facts
+from evenhand.report.facts import Facts, grouped
 from evenhand.report.findings.finding import LARGE_CHANGE, ClearGap, Finding, Found, clear_gap
 from evenhand.report.wording import Row, part, percent, points, quoted
 
@@ -12,7 +12,8 @@ def find(facts: Facts, attributes: list[str]) -> Found:
     """Per attribute, at most one gap in selection and one in mistakes."""
     # Where the harmful mistake is known it comes first: that is the one a person would contest.
     mistakes = facts.measured(*(_MISSED, _FLAGGED)[:: -1 if facts.favorable is False else 1])
-    searches = len(attributes) * (1 + len(mistakes))
+    parts = {row["by"] for row in facts.table("hiring")} - {None}
+    searches = len(attributes) * (1 + len(mistakes) + len(parts))
     selections: list[tuple[float, Finding]] = []
     errors: list[tuple[float, Finding]] = []
     for attribute in attributes:
@@ -22,6 +23,8 @@ def find(facts: Facts, attributes: list[str]) -> Found:
         if gap and (is_column or not selections):
             selections.append((60 + 20 * gap.at_least, _selection(facts, attribute, gap)))
             yield from _reversal(facts, attribute)
+        elif is_column or not selections:
+            selections += _within_parts(facts, attribute, searches)
         gaps = [
             (m, g) for m in mistakes if (g := clear_gap(facts.per_group(m, attribute), searches))
         ]
@@ -68,6 +71,27 @@ def _selection(facts: Facts, attribute: str, gap: ClearGap) -> Finding:
     )
 
 
+def _within_parts(facts: Facts, attribute: str, searches: int) -> Found:
+    """The widest gap in a job or a site, which opposite ones can hide in the pooled rows."""
+    basis = "decision" if facts.get("selection_rate") else "score"
+    rows = facts.table("hiring", basis=basis, attribute=attribute, left_out=False)
+    parts = grouped([row | part(row, "rate") for row in rows if row["by"] is not None], "by")
+    if gaps := [gap for rates in parts.values() if (gap := clear_gap(rates, searches))]:
+        gap, by = max(gaps, key=lambda gap: gap.at_least), facts.settings["by"]
+        verb = "gets the good decision" if basis == "decision" else "scores well"
+        finding = Finding(
+            "gap_within",
+            f"In {quoted(gap.lower['by'])}, {quoted(gap.lower['group'])} {verb} less often than "
+            f"{quoted(gap.higher['group'])}.",
+            f"By {attribute}, it is {percent(gap.lower['value'])} against "
+            f"{percent(gap.higher['value'])}. The pooled rows hide a clear gap in {len(gaps):,} of "
+            f"the {len(parts):,} parts by {by}.",
+            _certainty(gap),
+            again(facts, sensitive=[*attribute.split(" & "), by]),
+        )
+        yield 60 + 20 * gap.at_least, finding
+
+
 def _mistake(facts: Facts, attribute: str, metric: str, gap: ClearGap) -> Finding:
     is_missed = metric == _MISSED
     verb = "is missed" if is_missed else "is wrongly selected"
@@ -99,7 +123,8 @@ def _remedy(facts: Facts, attribute: str, rule: str, method: str | None = None) 
     if source == "trained":
         protect = [attribute] if attribute in facts.columns else attribute.split(" & ")
         return again(facts, "compare", protect=protect, method=method)
-    return again(facts, "fit" if source == "fitted" else "audit", require=rule)
+    can_be_corrected = source == "fitted" and facts.get("brier")
+    return again(facts, "fit" if can_be_corrected else "audit", require=rule)
 
 
 def _reversal(facts: Facts, attribute: str) -> Found:

@@ -57,9 +57,9 @@ class Plot(Figure):
             return _svg(self)
 
 
-def figure_of(panels: Sequence[Panel], columns: int = 2) -> Plot:
+def figure_of(panels: Sequence[Panel]) -> Plot:
     """Call this inside ``own_style``."""
-    figure, columns = Plot(), min(columns, len(panels))
+    figure, columns = Plot(), min(2, len(panels))
     to_figure, boxes, top, bottom = Affine2D(), [], 0.0, 0.0
     for index, panel in enumerate(panels):
         if index and index % columns == 0:

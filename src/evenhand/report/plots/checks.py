@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evenhand.data.cell_errors import KINDS
 from evenhand.report import wording as w
 from evenhand.report.facts import Facts, grouped
 from evenhand.report.plots.groups import attributes, group_dots, groups
@@ -131,7 +132,7 @@ def proxies(facts: Facts) -> Iterator[Panel]:
 
 def robustness(facts: Facts) -> Iterator[Panel]:
     rows, across = facts.table("robustness"), Scale(w.percent, "Cells with an error")
-    curves = [row for row in rows if row["kind"] in ("mixed", "custom")]
+    curves = [row for row in rows if row["kind"] not in KINDS]
     for placement, own in grouped(curves, "placement").items():
         where = f", placed by {placement}" if placement not in (None, "random") else ""
         lines = grouped(own, "metric", "attribute")
@@ -149,7 +150,7 @@ def robustness(facts: Facts) -> Iterator[Panel]:
         yield Chart(
             f"Gaps under errors{where}", across, Scale(label="Difference", include=[0]), gaps
         )
-    alone = [r for r in rows if r["metric"] == "accuracy" and r["kind"] not in ("mixed", "custom")]
+    alone = [r for r in rows if r["metric"] == "accuracy" and r["kind"] in KINDS]
     for placement, own in grouped(alone, "placement").items():
         where = f", placed by {placement}" if placement != "random" else ""
         dots = [Dot(w.ERRORS[r["kind"]], r) for r in sorted(own, key=lambda r: r["value"])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evenhand.data.cell_errors import KINDS
 from evenhand.report import wording as w
 from evenhand.report.facts import Facts, grouped
 from evenhand.report.plots import panels_of
@@ -220,7 +221,7 @@ def robustness(facts: Facts) -> Iterator[Section]:
         header = [METRICS[m].title + (f" by {a}" if a else "") for m, a in keys]
         metrics = list(dict.fromkeys(metric for metric, _ in keys))
         tables += [Table(caption, ["Errors", *header], lines, "", metrics, folded=True)] * bool(own)
-    alone = [r for r in rows if r["metric"] == "accuracy" and r["kind"] not in ("mixed", "custom")]
+    alone = [r for r in rows if r["metric"] == "accuracy" and r["kind"] in KINDS]
     if alone:
         alone.sort(key=lambda row: row["value"])
         lines = [[_scenario(row), figure(row), number(w.change(row["change"]))] for row in alone]
