@@ -11,6 +11,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -131,6 +132,17 @@ def run_side(arguments):
                 print(json.dumps(row), flush=True)
 
 
+def rows_of(side, python, seconds):
+    with start([python, *sys.argv, "--side", side], ONE_THREAD, stdout=subprocess.PIPE) as run:
+        try:
+            output = run.communicate(timeout=seconds)[0]
+        finally:
+            run.kill()
+    if run.returncode:
+        sys.exit(f"The side {side!r} ended with status {run.returncode}.")
+    return [json.loads(line) for line in output.splitlines()]
+
+
 def summary(name, tool, runs):
     column, metric, bound = SETTINGS[name]
     return (
@@ -154,16 +166,10 @@ def main():
     arguments = parser.parse_args()
     if arguments.side:
         return run_side(arguments)
-    rows = []
-    for side, python in (("ours", sys.executable), ("peers", peer_python())):
-        with start([python, *sys.argv, "--side", side], ONE_THREAD, stdout=subprocess.PIPE) as run:
-            try:
-                output = run.communicate(timeout=60 * arguments.runs * len(arguments.setting))[0]
-            finally:
-                run.kill()
-        if run.returncode:
-            sys.exit(f"The side {side!r} ended with status {run.returncode}.")
-        rows += map(json.loads, output.splitlines())
+    seconds = 60 * arguments.runs * len(arguments.setting)
+    with ThreadPoolExecutor() as pool:
+        sides = pool.map(rows_of, ("ours", "peers"), (sys.executable, peer_python()), [seconds] * 2)
+        rows = [row for side in sides for row in side]
     table = pd.DataFrame(rows).reindex(columns=["setting", "tool", "seconds", "gap", "accuracy"])
     headers = ("Requirement", "Tool", "Broken", "No model", "Mean gap", "Mean accuracy", "CPU s")
     print(f"{arguments.runs} samples of {arguments.rows:,} rows, {arguments.model}; {machine()}\n")
