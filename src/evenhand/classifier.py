@@ -17,7 +17,7 @@ from evenhand.data.schema import Schema
 from evenhand.data.task import Task
 from evenhand.data.text import TRUTH, key, text_of
 from evenhand.errors import InputError, listing
-from evenhand.stats.predictions import Bools, Floats, Ints
+from evenhand.stats.predictions import Bools, Floats, Ints, Rows
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,8 @@ class Classifier:
     #: The estimator's own label for the positive class.
     positive: Any = 1
     takes_array: bool = False
+    #: The labels that evenhand trained it on, for an estimator that doesn't keep them.
+    classes: tuple[Any, ...] = ()
     #: The data options of the training run, which a later audit starts from.
     options: dict[str, Any] = field(default_factory=dict)
     #: The rules that it passed, on how many rows, and their verdicts; None without rules.
@@ -105,17 +107,19 @@ class Classifier:
 
     @classmethod
     def trained(
-        cls, recipe: str, estimator: Any, inputs: Inputs, task: Task, positive: Any
+        cls, recipe: str, estimator: Any, inputs: Inputs, task: Task, classes: tuple[Any, Any]
     ) -> Self:
-        """Around an estimator that a study has fitted on ``inputs``."""
+        """Around an estimator that a study has fitted on ``inputs`` and these two labels."""
         is_method = bool(inputs.groups)
         has_probabilities = hasattr(estimator, "predict_proba")
         threshold = task.threshold if has_probabilities else None
         if not (is_method or has_probabilities):
             threshold = _own_threshold(estimator, task)
+        if is_method and not type(estimator).__module__.startswith("evenhand."):
+            threshold = None  # a user's method may do all its work in predict
         if is_method and not needs_group(estimator) and hasattr(estimator, "sensitive_"):
             inputs = replace(inputs, groups={})
-        return cls(recipe, estimator, inputs, task.labels, threshold, positive)
+        return cls(recipe, estimator, inputs, task.labels, threshold, classes[1], classes=classes)
 
     @classmethod
     def around(cls, name: str, model: Any, task: Task) -> Self:
@@ -165,10 +169,16 @@ class Classifier:
         return self._is_positive(np.ravel(predicted)), score
 
     def _is_positive(self, predicted: np.ndarray) -> Bools:
-        if hasattr(self.estimator, "classes_"):
-            return predicted == self.positive
         codes, values = pd.factorize(predicted, use_na_sentinel=False)
-        return _sides(self.recipe, values.tolist(), self.labels)[codes]
+        classes = np.asarray(getattr(self.estimator, "classes_", self.classes)).tolist()
+        if not classes:
+            return _sides(self.recipe, values.tolist(), self.labels)[codes]
+        if strays := [value for value in values.tolist() if value not in classes]:
+            raise InputError(
+                f"{self.recipe} predicts {listing(strays)}, but its labels are {listing(classes)}: "
+                "make it return those."
+            )
+        return predicted == self.positive
 
     def predict(self, frame: Any) -> np.ndarray:
         """Each row's decision, in the labels of the training data."""
@@ -194,10 +204,12 @@ class Classifier:
         score = np.asarray(self.outputs(self.inputs.of_frame(as_pandas(frame)))[1])
         return np.column_stack([1 - score, score])
 
-    def table_hash(self, frame: pd.DataFrame) -> str:
-        """The same for the same features in any order of rows and columns."""
-        features = Inputs(self.inputs.schema, self.inputs.given).of_frame(frame)
-        return f"{len(frame)}-{int(row_keys(features).sum()):016x}"
+    def table_hash(self, task: Task, rows: Rows = slice(None)) -> str:
+        """The same for the same people's features, in any order of rows and columns."""
+        features = Inputs(self.inputs.schema, self.inputs.given).of_frame(task.frame.iloc[rows])
+        count = np.ones(task.sample.size) if task.sample.count is None else task.sample.count
+        count = count[rows].astype(np.uint64)
+        return f"{count.sum()}-{int((row_keys(features) * count).sum()):016x}"
 
     # So that a FrozenEstimator can hold it.
 

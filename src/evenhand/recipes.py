@@ -151,6 +151,8 @@ class Recipe:
                 raise unknown_name("parameter", name, takes, f"in {part.name}")
             if name in _FLAGS:
                 raise InputError(f"A recipe can't set {name} in {part.name}: use {_FLAGS[name]}.")
+        if study["threshold"] != 0.5 and "threshold" not in takes:
+            raise InputError(f"{part.name} takes no threshold: leave --threshold out.")
         if is_made:
             if takes.get("threshold", 0.5) not in (0.5, study["threshold"]):
                 raise InputError(f"{part.name} has a threshold of its own: give it as --threshold.")

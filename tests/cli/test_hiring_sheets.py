@@ -33,7 +33,9 @@ def test_the_favorable_decision_needs_no_second_naming(cli):
 
 def test_rows_of_totals_and_names_are_no_groups(cli):
     sheet("W,yes,5", "B,no,6", "Total,yes,5", "Total,no,6")
-    assert cli(COUNTED).refuses("--exclude 'race=Total'")
+    assert cli(f"{COUNTED} --regroup race=W").refuses("--exclude 'race=Total'")
+    sheet("W,yes,5,A", "B,no,6,B", "W,yes,5,All jobs", "B,no,6,All jobs", header="race,hired,n,job")
+    assert cli(COUNTED).refuses("--exclude 'job=All jobs'")
     sheet(*(f"W,yes,1,Person {i}" for i in range(30)), header="race,hired,n,name")
     assert cli(f"{COUNTED} --by name").refuses("individuals")
 

@@ -146,3 +146,9 @@ def test_the_papers_22_rows():
     for metric in ("accuracy", "brier"):
         assert row(report, metric, recipe="zafar").value == row(blind, metric, recipe="zafar").value
     assert {"max_depth", "C", "gamma"} <= set(report.tables["tuning"].parameter)
+
+
+def test_a_recipe_without_scores_fails_a_rule_on_scores():
+    options = {"target": "repaid", "sensitive": "sex", "folds": 2}
+    report = eh.compare(applicants(), "logistic", "hardt", require="roc_auc>=0.99", **options)
+    assert [verdict["verdict"] for verdict in report.verdicts] == ["fail", "fail"]

@@ -148,3 +148,15 @@ def test_certified_is_a_scikit_learn_estimator():
         by_group.predict(X.assign(sex="Other"))
     with pytest.raises(eh.InfeasibleError, match="can't be certified"):
         by_group.fit(X[:300], y[:300])
+
+
+def test_a_rule_that_loses_to_a_fixed_answer_is_never_delivered():
+    rule, delivered = "demographic_parity_difference[sex & region]<=0.2", []
+    for seed in range(4):
+        table = applicants(5000, seed).drop(columns="job")
+        model, report = eh.fit(
+            table, "logistic", require=rule, target="repaid", sensitive=["sex", "region"]
+        )
+        accuracy = row(report, "accuracy", recipe="logistic+certified").value
+        delivered += [accuracy - report.data["majority_accuracy"]] * (model is not None)
+    assert min(delivered) > 0

@@ -6,6 +6,7 @@ from builders import applicants, row
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -53,6 +54,48 @@ def test_class_weights_refer_to_the_datas_own_labels(labels, positive, is_built_
     assert np.mean(ours.predict(table) == expected) > 0.99
 
 
+@pytest.mark.parametrize(("labels", "positive"), [*CODINGS, ((1, 2), 2), (("bad", "good"), "bad")])
+def test_parameters_that_name_a_label_or_go_by_their_order_keep_their_meaning(labels, positive):
+    table = coded(labels)
+    cutoff = FixedThresholdClassifier(LogisticRegression(), threshold=0.8, pos_label=labels[0])
+    for theirs in (GaussianNB(priors=[0.9, 0.1]), cutoff):
+        ours, _ = eh.fit(table, theirs, positive=positive, folds=2, **OPTIONS)
+        expected = theirs.fit(table[NUMBERS], table.repaid).predict(table[NUMBERS])
+        assert ours.predict(table).tolist() == expected.tolist()
+
+
+class Cautious:
+    """Does its work in predict, shows the plain scores, and keeps no classes_."""
+
+    stage, needs_sensitive = "after", False
+
+    def __init__(self, estimator, *, sensitive):
+        self.estimator, self.sensitive = estimator, sensitive
+
+    def fit(self, X, y):
+        self.estimator.fit(X[NUMBERS], y)
+
+    def predict_proba(self, X):
+        return self.estimator.predict_proba(X[NUMBERS])
+
+    def predict(self, X):
+        return (self.predict_proba(X)[:, 1] > 0.9).astype(int)
+
+
+@pytest.mark.parametrize("options", [{"positive": 0}, {"threshold": 0.5}])
+def test_a_users_method_decides_by_its_own_predict(options):
+    report = eh.compare(coded(), "logistic", [Cautious], folds=2, **OPTIONS | options)
+    assert row(report, "precision", recipe="logistic+Cautious").value > 0.9
+
+
+def test_an_error_generator_may_reorder_the_rows():
+    def damage(X, rate, rng):
+        return X.assign(debt=X.debt + 1e-6).sort_values("income")
+
+    report = eh.audit(coded(), "logistic", checks="robustness", error_generator=damage, **OPTIONS)
+    assert report.tables["robustness"].query("metric == 'accuracy'").change.abs().max() < 0.001
+
+
 def test_a_model_that_edits_its_input_gets_a_fresh_one_each_time():
     def shift(X):
         X["income"] += 3
@@ -82,6 +125,8 @@ def test_a_method_never_silently_undoes_a_models_own_cutoff():
     table, model = coded(), FixedThresholdClassifier(LogisticRegression(), threshold=0.2)
     report = eh.compare(table, model, ["reweighing", "hardt"], folds=2, **OPTIONS)
     assert report.tables["failures"].reason.str.contains("--threshold").tolist() == [True, True]
+    with pytest.raises(eh.InputError, match="threshold="):
+        Hardt(model, sensitive="sex").fit(table.drop(columns="repaid"), table.repaid)
     options = OPTIONS | {"require": "demographic_parity_difference<=0.2"}
     fitted = model.fit(table[NUMBERS], table.repaid)
     with pytest.raises(eh.InputError, match="--threshold"):

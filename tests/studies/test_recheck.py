@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from builders import applicants
+from builders import applicants, row
 
 import evenhand as eh
 
@@ -52,13 +52,39 @@ def test_training_rows_are_known_again_after_exclusions_and_corrections():
             eh.audit_fitted(table, model, **options)
 
 
+def counted(table):
+    cells = table.assign(income=table.income.round(), debt=table.debt.round(1))
+    return cells.value_counts().reset_index(name="n")
+
+
 def test_a_test_set_must_be_other_people():
     table, other = applicants(), applicants(500, seed=1)
-    for test in (table, table[:50], pd.concat([other, table[:100]])):
+    options = {"model": "logistic", "checks": "cost", **OPTIONS}
+    for test in (table, table[-50:], pd.concat([other, table[:100]])):
+        numbered = [rows.assign(line=np.arange(len(rows))) for rows in (table, test)]
         with pytest.raises(eh.InputError, match="training rows too"):
-            eh.load(table, test=test, target="repaid")
-    coarse = ["job", "sex", "region", "repaid"]
-    assert not eh.load(table[coarse], test=other[coarse], target="repaid").notes
+            eh.audit(numbered[0], test=numbered[1], **options)
+    report = eh.audit(counted(table), test=counted(other), count="n", **options)
+    assert not any("training rows" in note for note in report.notes)
+
+
+def test_a_later_file_is_read_on_its_own_terms(folder):
+    table, later = applicants(), applicants(500, seed=1)
+    table.assign(repaid=table.repaid.mask(table.index < 9, "late")).to_csv(
+        "then.csv", sep=";", decimal=",", index=False
+    )
+    later.to_csv("later.csv", index=False)
+    options = {"positive": "yes", "negative": ["no", "late"], "sensitive": ["sex", "region"]}
+    model, _ = eh.fit("then.csv", "logistic", decimal=",", folds=2, **OPTIONS | options)
+    accuracy = np.mean(model.predict(later) == later.repaid)
+    for rows in ("later.csv", later.drop(columns="region")):
+        assert row(eh.audit_fitted(rows, model, checks="cost"), "accuracy").value == accuracy
+
+
+def test_the_same_cells_with_other_counts_are_other_people():
+    then, now = (counted(applicants(seed=s).assign(income=0, debt=0)) for s in (0, 1))
+    model, _ = eh.fit(then, "logistic", count="n", folds=2, **OPTIONS)
+    assert eh.audit_fitted(now, model, checks="cost").data["rows"] == 2000
 
 
 def test_new_rules_leave_the_story_of_the_fit_as_it_was():

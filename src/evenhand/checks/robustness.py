@@ -97,7 +97,9 @@ def _generated(
         raise InputError(
             "The error generator must return a DataFrame with the same rows and columns."
         )
-    damaged = damaged[clean.columns].reset_index(drop=True)
+    if not damaged.index.sort_values().equals(clean.index):
+        raise InputError("The error generator must keep each row's index, so that rows match up.")
+    damaged = damaged.loc[clean.index, clean.columns]
     if damaged.astype(object).equals(plain.astype(object)):
         raise InputError(f"The error generator changed no cell at rate {rate}: correct it.")
     return damaged

@@ -12,7 +12,7 @@ from evenhand.data.categories import Categories, read_categories, rows_holding
 from evenhand.data.cells import Cells, as_texts, holds_numbers, recode
 from evenhand.data.numbers import Mark, parse, read_cells, to_numbers
 from evenhand.data.options import Options
-from evenhand.data.text import TOTAL, key, text_of
+from evenhand.data.text import key, text_of
 from evenhand.errors import InputError, listing, unknown_name
 from evenhand.stats.predictions import MISSING, Floats, Grouping, Ints
 
@@ -147,12 +147,6 @@ def make_grouping(
         raise InputError(
             f"Column {column!r} has {len(labels):,} values for {int(sizes.sum()):,} people, so a "
             "report would show individuals: name a column of groups, or make some with --regroup."
-        )
-    totals = [label for label in labels if count is not None and re.fullmatch(TOTAL, key(label))]
-    if totals:
-        raise InputError(
-            f"Column {column!r} holds {totals[0]!r}, whose people the other rows count already: "
-            f"add --exclude {f'{column}={totals[0]}'!r}."
         )
     position = np.cumsum(occurs) - 1
     compared = sizes >= options.smallest_group(int(sizes.sum()))

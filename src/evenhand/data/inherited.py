@@ -9,13 +9,13 @@ import pandas as pd
 from evenhand.data.bundled import ROW_ID
 from evenhand.data.categories import rows_holding
 from evenhand.data.columns import match_columns
-from evenhand.data.options import Options
+from evenhand.data.options import BLANK, Options
 
 
 def inherit(asked: Options, saved: Options) -> Options:
     """The saved way to read outcomes, groups and people, wherever the user names no other."""
     own, given = saved.given(), asked.given()
-    kept = ["target", "favorable", "min_group", "threshold", "decimal", "id", "weight", "count"]
+    kept = ["target", "favorable", "min_group", "threshold", "id", "weight", "count"]
     kept += [] if asked.positive or asked.negative else ["positive", "negative"]
     merged: dict[str, Any] = {name: own[name] for name in kept if name in own} | given
     merged |= {name: own.get(name, {}) | given.get(name, {}) for name in ("regroup", "reference")}
@@ -39,15 +39,24 @@ def applicable(options: Options, asked: Options, frame: pd.DataFrame) -> tuple[O
                 f"The model was fitted with --{role} {column}, and these rows have no such column: "
                 "each is taken as one person, of equal weight."
             ] * (column != ROW_ID)
+
+    def occurs(column: str | None, value: str) -> bool:
+        return column in there and bool(rows_holding(frame[there[column]], [value]).any())
+
+    lacking = [c for c in options.sensitive if c not in there and c not in asked.sensitive]
+    notes += [
+        f"These rows have no {column!r}, so its groups are not checked." for column in lacking
+    ]
+    changed["sensitive"] = [column for column in options.sensitive if column not in lacking]
+    for name in ("regroup", "reference"):
+        changed[name] = {c: v for c, v in getattr(options, name).items() if c not in lacking}
+    for name in () if asked.positive or asked.negative else ("positive", "negative"):
+        values = getattr(options, name)
+        changed[name] = [v for v in values if v == BLANK or occurs(options.target, v)]
     for name in ("exclude", "unknown"):
         typed: Mapping[str, tuple[str, ...]] = getattr(asked, name)
         changed[name] = {
-            column: [
-                value
-                for value in values
-                if value in typed.get(column, ())
-                or (column in there and rows_holding(frame[there[column]], [value]).any())
-            ]
+            column: [v for v in values if v in typed.get(column, ()) or occurs(column, v)]
             for column, values in getattr(options, name).items()
         }
     return replace(options, **changed), notes

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from evenhand.data.categories import Categories, read_categories
 from evenhand.data.cells import Cells
-from evenhand.data.options import Options, as_saved, from_saved
+from evenhand.data.options import BLANK, Options, as_saved, from_saved
 from evenhand.data.text import TRUTH, key
 from evenhand.errors import InputError, listing, unknown_name
 from evenhand.stats.predictions import Bools, Ints
@@ -38,7 +38,8 @@ class Labels:
     def decode(self, decision: Bools) -> NDArray[Any]:
         """Decisions as the user's own label values."""
         is_text = any(isinstance(value, str) for value in self.values)
-        return np.array(self.values, object if is_text else None)[np.asarray(decision, np.intp)]
+        values = ["" if value == BLANK else value for value in self.values]
+        return np.array(values, object if is_text else None)[np.asarray(decision, np.intp)]
 
     def to_dict(self) -> dict[str, Any]:
         return as_saved(self)
@@ -167,11 +168,10 @@ def _sides(coded: Coded, named: Sides) -> Sides:
     if len(coded.names) == 2 and rest:
         sides[rest.pop()] = not any(sides.values())
     if rest:
-        odd = min(rest, key=lambda name: key(name) in TRUTH)
-        raise InputError(
-            f"{holds}, more than two values: name each with --positive or --negative, or leave "
-            f"its rows out with --exclude {f'{coded.column.name}={odd}'!r}."
-        )
+        remedy = "name each with --positive or --negative"
+        if odd := [name for name in rest if key(name) not in TRUTH]:
+            remedy += f", or leave its rows out with --exclude {f'{coded.column.name}={odd[-1]}'!r}"
+        raise InputError(f"{holds}, more than two values: {remedy}.")
     if len({*sides.values()}) == 1:
         raise InputError(f"{holds}, all named on one side: move one to the other class.")
     return sides

@@ -54,8 +54,10 @@ class Options:
 
     def __post_init__(self) -> None:
         given = vars(self)
-        for name in (*ONE_COLUMN, "favorable", "sheet", "decimal"):
+        for name in (*ONE_COLUMN, "sheet", "decimal"):
             given[name] = _one(name, given[name]) or None
+        if _texts("favorable", self.favorable):
+            given["favorable"] = _one("favorable", self.favorable) or BLANK
         for name in COLUMNS:
             given[name] = tuple(filter(None, _texts(name, given[name])))
         for name in ("positive", "negative"):

@@ -14,9 +14,12 @@ from evenhand.data.groups import without
 from evenhand.data.labels import Coded
 from evenhand.data.numbers import WHOLE_NUMBER, Mark, read_cells, to_numbers
 from evenhand.data.options import BLANK, Options
-from evenhand.data.text import text_of
+from evenhand.data.text import TOTAL, text_of
 from evenhand.errors import InputError, listing
 from evenhand.stats.predictions import Bools, Floats, Ints
+
+#: Words that mean a total if their rows hold exactly as many people as the rest.
+_EVERYONE = r"(all|overall|total|everyone|both)\b.*|.* totals?"
 
 
 class Selection:
@@ -86,6 +89,7 @@ class Selection:
         options = self.options
         if options.count:
             self.leave_out(self.amounts("count") == 0, f"{options.count} is 0")
+            self._refuse_totals()
         labels = [column for column in (options.target, options.decision) if column]
         if BLANK in (*options.positive, *options.negative):
             self._name_blanks(labels)
@@ -102,6 +106,20 @@ class Selection:
             self.leave_out(np.isnan(self.numbers(options.score)), f"{options.score} is missing")
         if options.weight:
             self.leave_out(self.amounts("weight") == 0, f"{options.weight} is 0")
+
+    def _refuse_totals(self) -> None:
+        """A table of counts often has rows that sum up the others."""
+        count = self.amounts("count")
+        for name, column in self.frame.select_dtypes(exclude="number").items():
+            cells = Cells(column)
+            people = np.bincount(cells.codes + 1, count, len(cells.values) + 1)[1:]
+            is_sum = matching(cells.texts, _EVERYONE) & (2 * people == count.sum())
+            if (is_total := matching(cells.texts, TOTAL) | is_sum).any():
+                word = cells.first(is_total)
+                raise InputError(
+                    f"Column {name!r} holds {word!r}, whose people the other rows count already: "
+                    f"add --exclude {f'{name}={word}'!r}."
+                )
 
     def _name_blanks(self, columns: list[str]) -> None:
         """Make blank cells a label: in the columns that have only one other, or else in all."""

@@ -11,17 +11,12 @@ import pandas as pd
 from evenhand.data.bundled import BUNDLED, ROW_ID
 from evenhand.data.cells import holds_numbers
 from evenhand.data.columns import UNNAMED, find_columns, match_columns
-from evenhand.data.hashing import Keys, row_keys
 from evenhand.data.inputs import as_table
 from evenhand.data.numbers import UNCLEAR, Mark
 from evenhand.data.options import IN_MEMORY, Options
 from evenhand.data.reading import read_table
 from evenhand.errors import InputError
-from evenhand.stats.intervals import wilson
 from evenhand.stats.predictions import Bools
-
-#: Test rows may repeat training rows by this share more than chance explains, with a note.
-_MOST_OVERLAP = 0.05
 
 
 @dataclass(frozen=True)
@@ -70,21 +65,7 @@ def with_test(source: Source, options: Options) -> tuple[Source, Bools | None, O
             agree = marks.get(name, test.marks[theirs]) == test.marks[theirs]
             marks[name] = test.marks[theirs] if agree else UNCLEAR
     frame = pd.concat([train, rows], ignore_index=True)
-    compared = [name for name in needed if name != options.id]
-    notes = [*source.notes, *test.notes, *_overlap(row_keys(frame[compared]), len(train))]
+    notes = [*source.notes, *test.notes]
     joined = replace(source, frame=frame, marks=marks, notes=notes)
     name = options.test if isinstance(options.test, str) else test.name
     return joined, np.arange(len(frame)) >= len(train), replace(options, test=name)
-
-
-def _overlap(keys: Keys, training_rows: int) -> list[str]:
-    """Refuse test rows that are training rows. Coarse data has many twins by chance alone."""
-    train, test = keys[:training_rows], keys[training_rows:]
-    # A new row finds a twin in the training rows about as often as they do among themselves.
-    chance = wilson(pd.Series(train).duplicated(keep=False).mean(), len(train), 1e-4)
-    repeated = int(pd.Series(test).isin(train).sum())
-    excess = wilson(repeated / len(test), len(test), 1e-4).low - chance.high
-    told = f"{repeated:,} of the {len(test):,} test rows are training rows too"
-    if excess > _MOST_OVERLAP or np.array_equal(np.sort(train), np.sort(test)):
-        raise InputError(f"{told}, which would flatter any model: give --test other people.")
-    return [f"{told}, more than chance explains."] * bool(excess > 0)

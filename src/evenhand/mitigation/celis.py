@@ -97,7 +97,8 @@ class Celis(Method):
 
     def _fit(self, rows: Training) -> None:
         base, width = self._base(rows), 2 * len(self.groups_)
-        self.estimator_, score = base.model, base.scores
+        self._adopt(base.model, rows.table)
+        score = base.scores
         truth = rows.y, rows.group, rows.weight, RATES[self.rate], self.threshold
         unaware = np.broadcast_to(0.0, (len(score), width))
         best = Search(score, unaware, *truth).judge(np.zeros(width))[0]

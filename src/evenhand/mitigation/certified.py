@@ -28,6 +28,9 @@ from evenhand.stats.rules import (
 )
 from evenhand.stats.sampling import deal, hold_out
 
+#: A rule may fall this far short of the best fixed answer: a point of accuracy at threshold 0.5.
+_SLACK = 0.005
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -132,6 +135,12 @@ class Certified(Method):
         own_rows = [judged.estimates(sample.take(fitting), each) for each in on_fitting]
         widening = np.sqrt(len(fitting) / certifying.sum())
         usable = np.array([not useless(found) for found in own_rows])
+        # Far enough along, a rule is as fair as a coin toss, and no more accurate.
+        merit = np.array([_accuracy(found, self.threshold) for found in own_rows])
+        constant = max(
+            np.average(rows.y[fitting], weights=rows.weight[fitting]) - self.threshold, 0
+        )
+        usable &= merit >= min(constant, merit[-1]) - _SLACK
         safety = np.array([judged.safety(found) / widening for found in own_rows])
 
         held, (gain, basis) = sample.take(certifying), self._terms(rows.table[certifying])
@@ -143,7 +152,7 @@ class Certified(Method):
             starts, usable, lambda i: overall(v.verdict for v in verdicts[i]) == "pass"
         )
         if passing := [step for step, passed in tested.items() if passed]:
-            step = max(passing, key=lambda i: _accuracy(own_rows[i], self.threshold))
+            step = max(passing, key=merit.__getitem__)
         else:
             step = max(starts, key=lambda i: judged.safety(estimates[i]))
             verdicts[step] += [] if usable[step] else useless(own_rows[step])
@@ -187,7 +196,8 @@ class Certified(Method):
         if score_kind(base.estimator) != "probability":
             raise InputError("certified needs probabilities: use a model with predict_proba.")
         base.ids = sample.person
-        self.estimator_, score = base.model, base.scores
+        self._adopt(base.model, rows.table)
+        score = base.scores
         self.attributes_: list[dict[str, Any]] = []
         chances, members, limits = [], [], []
         for index, asked in judged.steering().items():

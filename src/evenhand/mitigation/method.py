@@ -18,11 +18,14 @@ from evenhand.errors import InputError, listing
 from evenhand.mitigation import Stage, inputs
 from evenhand.mitigation.inputs import Columns, check_number
 from evenhand.mitigation.notes import shared_draws_note
-from evenhand.models.base import Base, positive_score
+from evenhand.models.base import Base, positive_score, score_kind
 from evenhand.models.learners import make_model
 from evenhand.models.weights import checked_weights, fit_weighted
 from evenhand.models.wrapping import seeded
 from evenhand.stats.predictions import Bools, Floats, Ints
+
+#: A model has a cutoff of its own if it departs from ``score >= 0.5`` for this share of the rows.
+_OWN_CUTOFF = 0.04
 
 
 @dataclass(frozen=True)
@@ -299,6 +302,20 @@ class Method(ClassifierMixin, BaseEstimator):
             pos_label=self.pos_label_,
             random_state=self.random_state,
         )
+
+    def _adopt(self, model: Any, table: pd.DataFrame) -> None:
+        """Keep the fitted model, unless working from ``threshold`` would undo its own cutoff."""
+        is_ours = type(model).__module__.startswith("evenhand.")
+        if self.threshold == 0.5 and not is_ours and score_kind(model) == "probability":
+            some = self._features(table.iloc[:: len(table) // 300 + 1])
+            score = positive_score(model, some, self.pos_label_)
+            selected = np.ravel(model.predict(some)) == self.pos_label_
+            if np.mean((selected != (score >= 0.5)) & (score != 0.5)) > _OWN_CUTOFF:
+                raise InputError(
+                    f"The model decides by a cutoff of its own, and {type(self).__name__} would "
+                    "start from 0.5: give that cutoff as --threshold (threshold= in Python)."
+                )
+        self.estimator_ = model
 
     def _model_scores(self, table: pd.DataFrame) -> Floats:
         check_is_fitted(self, "estimator_")

@@ -32,7 +32,7 @@ class PostProcessor(Method):
             raise InputError("The base has other rows than X: build it on the same rows.")
         if not np.isfinite(scores).all():
             raise InputError("The model gives missing or infinite scores: fix it or its input.")
-        self.estimator_ = base.model
+        self._adopt(base.model, rows.table)
         self._adjust(rows, scores)
         return self
 

@@ -51,7 +51,8 @@ class PreProcessor(Scoring):
                 f"A threshold of {self.threshold:g} needs probabilities, and this model gives "
                 "none: use one with predict_proba, or leave the threshold at 0.5."
             )
-        self.estimator_ = self._train(*self._prepare(rows))
+        table, y, weight = self._prepare(rows)
+        self._adopt(self._train(table, y, weight), table)
 
     def _prepare(self, rows: Training) -> tuple[pd.DataFrame, Bools, Floats | None]:
         """Learn the change, and give the table, labels and weights to train on."""

@@ -151,7 +151,10 @@ def judge(
                     f"add --reference {attribute}=GROUP."
                 )
             else:
-                verdict = Verdict(rule.text, rule.metric.name, attribute, "inconclusive")
+                # More rows can bring a group, but no scores to a recipe that gives none.
+                is_given = any(e.metric == rule.metric.name for e in estimates)
+                outcome: Outcome = "inconclusive" if is_given else "fail"
+                verdict = Verdict(rule.text, rule.metric.name, attribute, outcome)
                 verdicts.append(replace(verdict, reason="this figure was not measured"))
     return verdicts
 

@@ -55,7 +55,9 @@ def advise(
         advice = {
             "rule": verdict.rule,
             "attribute": verdict.attribute,
-            "within_reach": _within_reach(rule, verdict),
+            "within_reach": _within_reach(
+                rule, verdict, ROOM if is_steered and steered(rule) else 0
+            ),
             "more_rows": verdict.rows_needed and round_up(verdict.rows_needed - people + 1),
             "short_group": verdict.short_group,
             "more_group_rows": verdict.short_group_rows
@@ -72,10 +74,14 @@ def _group_rows(assembly: Assembly, verdict: Verdict) -> int:
     return int((grouping.codes == grouping.labels.index(verdict.short_group)).sum())
 
 
-def _within_reach(rule: Rule, verdict: Verdict) -> float | None:
-    """The tightest bound, to two decimals, that this model would have passed."""
+def _within_reach(rule: Rule, verdict: Verdict, room: float) -> float | None:
+    """The tightest bound, to two decimals, that this model would have passed.
+
+    A new fit aims anew, so a steered gap's bound also leaves ``room`` for the interval.
+    """
     if math.isnan(verdict.value) or verdict.partial:
         return None
+    least = room * rule.reach(verdict.value, verdict.low, verdict.high)
     if rule.at_most:
-        return math.ceil(100 * max(verdict.high, -verdict.low)) / 100
-    return math.floor(100 * verdict.low) / 100
+        return math.ceil(100 * max(verdict.high, -verdict.low, least)) / 100
+    return math.floor(100 * min(verdict.low, 1 - least)) / 100

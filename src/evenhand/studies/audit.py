@@ -75,13 +75,15 @@ def audit_fitted(task: Any, model: Any, *, checks: Checks = None, **options: Any
     """
     common, checking, data = sort_keywords(options, Settings, CheckOptions)
     own, (name, model) = origin(model), open_fitted(model)
-    if isinstance(model, Classifier) and model.certificate and not common.get("require"):
+    is_recheck = isinstance(model, Classifier) and model.certificate and not common.get("require")
+    if is_recheck:
         common["require"] = model.certificate["rules"]
-        refuse_other_groups(model, data)
     settings, check_options = Settings(**common), CheckOptions(**checking)
     _refuse_splitting(settings)
     with settings.folder():
         task, classifier = task_for(name, model, task, data)
+        if is_recheck:
+            refuse_other_groups(model, task)
         task = task if task.is_test is None else replace(task.take(task.is_test), is_test=None)
         _check_options(task, check_options)
         rehearse(settings.rules, task)

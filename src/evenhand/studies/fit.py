@@ -191,8 +191,7 @@ def _certify(
     with limited(cores, len(y)):
         with Stopwatch() as fitting:
             attempt = method.attempt(X, y, sample.weight, sample, certifying)
-        fitter.refuse_own_cutoff(method, inputs, X)
-        classifier = Classifier.trained(name, method, inputs, task, fitter.positive)
+        classifier = fitter.classifier(name, method, inputs)
         held = X[attempt.certifying]
         with Stopwatch() as predicting:
             decision, _ = classifier.outputs(held)
@@ -237,12 +236,12 @@ def _finished(
     )
     if classifier.estimator.__class__.__module__.partition(".")[0] != "evenhand":
         classifier = classifier.heeding_own_decisions(X, task)
-    training = loaded.frame if loaded.is_test is None else loaded.frame[~loaded.is_test]
+    training = slice(None) if loaded.is_test is None else ~loaded.is_test
     return replace(
         classifier,
         options=task.options.to_dict(),
         certificate=certificate,
-        trained_on=[*(base.trained_on if base else ()), classifier.table_hash(training)],
+        trained_on=[*(base.trained_on if base else ()), classifier.table_hash(loaded, training)],
         examples=made_up_rows(X),
     )
 

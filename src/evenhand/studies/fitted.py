@@ -61,7 +61,7 @@ def task_for(name: str, model: Any, data: Any, options: dict[str, Any]) -> tuple
         with suppress(InputError):
             whole = options | {"exclude": None}
             tables.append(load_like(data, whole, model.options, model.inputs.schema))
-    if any(model.table_hash(table.frame) in model.trained_on for table in tables):
+    if any(model.table_hash(table) in model.trained_on for table in tables):
         raise InputError(
             f"{name} was trained on this very data, which would flatter it: audit it on later rows."
         )
@@ -79,14 +79,17 @@ def task_for(name: str, model: Any, data: Any, options: dict[str, Any]) -> tuple
     return replace(task, notes=(*task.notes, *remarks)), model
 
 
-def refuse_other_groups(model: Classifier, options: dict[str, Any]) -> None:
+def refuse_other_groups(model: Classifier, task: Task) -> None:
     """A certificate's rules are about the groups that it was issued for."""
-    asked, saved = Options(**options), Options(**model.options)
-    regrouped = match_columns(asked.regroup, saved.sensitive).items()
-    changed = ["--regroup"] * any(asked.regroup[a] != saved.regroup.get(s) for a, s in regrouped)
-    changed += ["--min-group"] * (asked.min_group not in (None, saved.min_group))
-    if changed:
-        raise InputError(
-            f"{changed[0]} changes the groups that the model is certified for: leave it out, or "
-            "state rules of your own with --require."
-        )
+    assert model.certificate
+    now, then = task.options, Options(**model.options)
+    attributes = {verdict["attribute"] or "" for verdict in model.certificate["verdicts"]}
+    certified = [c for c in then.sensitive if any(c in (a, *a.split(" & ")) for a in attributes)]
+    columns = match_columns(certified, now.sensitive)
+    for column in certified:
+        is_same = column in columns and now.regroup.get(columns[column]) == then.regroup.get(column)
+        if not is_same or now.min_group != then.min_group:
+            raise InputError(
+                f"The model is certified for groups of {column!r} that this audit lacks: give that "
+                "column, with --regroup and --min-group as they were, or your own --require."
+            )

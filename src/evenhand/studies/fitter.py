@@ -15,9 +15,6 @@ from evenhand.recipes import Recipe
 from evenhand.stats.predictions import Sample
 from evenhand.studies.study import Study
 
-#: A model has a cutoff of its own if it departs from ``score >= 0.5`` for this share of the rows.
-_OWN_CUTOFF = 0.02
-
 
 class Fitter:
     """The recipes that one fitter gets share a base, so they must share a model."""
@@ -82,6 +79,10 @@ class Fitter:
         inputs = Inputs(task.schema, task.schema.feature_names)
         return inputs, with_encoder(model, task.frame[inputs.features])
 
+    def classifier(self, name: str, estimator: Any, inputs: Inputs) -> Classifier:
+        classes = self.negative, self.positive
+        return Classifier.trained(name, estimator, inputs, self.study.task, classes)
+
     def training(self, inputs: Inputs) -> tuple[pd.DataFrame, np.ndarray, Sample]:
         """X, y and the sample of the training rows."""
         rows = np.flatnonzero(~self.is_test)
@@ -106,7 +107,6 @@ class Fitter:
         if method is None:
             return base.model, base.fit_cost
         shared, own = self.fit_method(method, X, y, sample, base)
-        self.refuse_own_cutoff(method, inputs, X)
         return method, shared + own
 
     def fit_method(
@@ -131,34 +131,22 @@ class Fitter:
                 fit_weighted(method, X, y, sample.weight, random_state=self.seed)
         return shared, watch.cost
 
-    def refuse_own_cutoff(self, method: Any, inputs: Inputs, X: pd.DataFrame) -> None:
-        """A method works from the study's threshold, so it would undo a model's own cutoff."""
-        task, model = self.study.task, getattr(method, "estimator_", None)
-        is_open = inputs.given is not None and task.options.threshold is None
-        if not (is_open and hasattr(model, "predict_proba")):
-            return
-        takes_array = bool(self.fitted and self.fitted.takes_array)
-        alone = Classifier(
-            "The model", model, inputs, task.labels, None, self.positive, takes_array
-        )
-        decision, score = alone.outputs(X[inputs.features].head(2000))
-        if np.mean((decision != (np.asarray(score) >= 0.5)) & (score != 0.5)) > _OWN_CUTOFF:
-            raise InputError(
-                "The model decides by a cutoff of its own, where a method would start from 0.5: "
-                "give that cutoff as --threshold."
-            )
-
 
 def _labels_for(model: Any, is_users: bool, own: tuple[Any, Any]) -> tuple[Any, Any]:
-    """The negative and positive label to train on.
+    """The negative and the positive label to train on.
 
-    Every library takes 0 and 1. The data's own stand where a parameter could refer to them.
+    A user's parameters may refer to the data's labels, or to their sorted order, so both stand.
+    Text becomes 0 and 1 only where that can't change a meaning, or the library takes nothing else.
     """
     parameters: dict[str, Any] = getattr(model, "get_params", dict)()
-    weights = [value for name, value in parameters.items() if name.endswith("class_weight")]
-    named = {label for weight in weights if isinstance(weight, dict) for label in weight}
-    is_meant = named <= set(own) if named else is_users and set(own) == {0, 1}
-    return own if is_meant else (0, 1)
+    if not is_users:
+        weights = parameters.get("class_weight")
+        return own if isinstance(weights, dict) and set(weights) <= set(own) else (0, 1)
+    is_rising = own[0] < own[1] if type(own[0]) is type(own[1]) else True
+    if any(type(part).__module__.startswith("xgboost") for part in (model, *parameters.values())):
+        return (0, 1) if is_rising else (1, 0)
+    is_named = any(repr(label) in repr(parameters) for label in own)
+    return (0, 1) if str in map(type, own) and is_rising and not is_named else own
 
 
 def protected(task: Task, recipe: Recipe) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ _METHOD = (
     "around a model that does nothing, and one that comes after it on ready scores. For the "
     "others it is the whole fit, less one plain fit where they wrap a model."
 )
+_RULES = "The rules only steer certified. None is judged here."
 
 
 def scale(
@@ -53,6 +54,8 @@ def scale(
             for part in parts
             for each in part.swept()
         ]
+        if settings.require and not any(recipe.is_certified for recipe in recipes):
+            raise InputError("scale judges no rules, and only certified takes them: use compare.")
         task = trainable(task, recipes).with_features()
         features = [name for name in task.schema.feature_names if name not in task.protect]
         row_grid = _grid("--rows", rows, ROWS, 20, task.sample.size)
@@ -65,6 +68,7 @@ def scale(
             "attributes": attribute_grid,
         }
         assembly = Assembly("scale", task, settings, own, notes=[_METHOD], features=features)
+        assembly.notes += [_RULES] * bool(settings.require)
         _time_all(assembly, recipes, points, features)
         timed = assembly.tables.get("scaling", [])
         if not timed:

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from evenhand.data.hashing import row_keys
 from evenhand.data.task import Task
 from evenhand.errors import InputError
+from evenhand.stats.intervals import wilson
 from evenhand.stats.predictions import Bools
 from evenhand.stats.sampling import deal, hold_out
 
 FOLDS = 5
+#: A test set may repeat training rows by this share more than chance explains, with a note.
+_MOST_OVERLAP, _SURELY = 0.05, 1e-4
 
 
 @dataclass(frozen=True)
@@ -55,3 +60,23 @@ def _require_rows(task: Task, folds: int, test_size: float | None) -> None:
             raise InputError(f"{few} for {folds} folds: {remedy}.")
         if test_size is not None and count * min(test_size, 1 - test_size) < 1:
             raise InputError(f"{few} to hold out {test_size:.0%} of them: add rows.")
+
+
+def overlap(task: Task) -> list[str]:
+    """Refuse a test set that repeats training rows. Coarse data has many twins by chance alone."""
+    sample, is_test = task.sample, task.is_test
+    if is_test is None:
+        return []
+    groups = {f"(group {i})": grouping.codes for i, grouping in enumerate(sample.groupings)}
+    keys = row_keys(task.X.assign(**groups, **{"(outcome)": sample.y}))
+    people = pd.DataFrame({"key": keys, "is_test": is_test, "person": sample.person})
+    people = people if sample.person is None else people.drop_duplicates()
+    train, test = people.key[~people.is_test], people.key[people.is_test]
+    # A new row finds a twin in the training rows about as often as they do among themselves.
+    chance = wilson(train.duplicated(keep=False).mean(), len(train), _SURELY)
+    repeated = int(test.isin(train).sum())
+    excess = wilson(repeated / len(test), len(test), _SURELY).low - chance.high
+    told = f"{repeated:,} of the {len(test):,} test rows are training rows too"
+    if excess > _MOST_OVERLAP or np.array_equal(np.sort(train), np.sort(test)):
+        raise InputError(f"{told}, which would flatter any model: give --test other people.")
+    return [f"{told}, more than chance explains."] * bool(excess > 0)

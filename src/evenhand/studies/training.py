@@ -17,7 +17,7 @@ from evenhand.studies.fitter import Fitter, protected
 from evenhand.studies.results import HeldOut
 from evenhand.studies.runner import Results
 from evenhand.studies.settings import Settings
-from evenhand.studies.splits import FOLDS, Split, make_splits
+from evenhand.studies.splits import FOLDS, Split, make_splits, overlap
 from evenhand.studies.study import Study
 
 
@@ -28,6 +28,7 @@ def trainable(task: Task, recipes: Iterable[Recipe], *, is_ranking: bool = False
     if not is_ranking and not 0 < task.threshold < 1:
         raise InputError(f"--threshold is {task.threshold:g}: give a probability, such as 0.5.")
     task = task.expanded()
+    task = replace(task, notes=(*task.notes, *overlap(task)))
     needed: dict[str, None] = {}
     for recipe in recipes:
         if recipe.method:

@@ -96,7 +96,7 @@ def run_trial(fitter: Fitter, name: str, threads: int) -> tuple[Trial, Classifie
             classifier, fit = fitter.fitted, Cost()
         else:
             estimator, fit = fitter.fit(inputs, model, method)
-            classifier = Classifier.trained(name, estimator, inputs, task, fitter.positive)
+            classifier = fitter.classifier(name, estimator, inputs)
         described = describe(classifier.estimator)
         trial = Trial(
             name,

@@ -44,7 +44,8 @@ def _accuracy(facts: Facts, recipe: str) -> float:
 
 def _audit(facts: Facts, recipe: str) -> str:
     rules = facts.settings["require"]
-    return command(facts, "audit", model=nameable(recipe), require=rules)
+    verb = "fit" if recipe.endswith("+certified") else "audit"
+    return command(facts, verb, model=nameable(recipe), require=rules)
 
 
 def _choice(facts: Facts) -> Found:
