@@ -72,13 +72,13 @@ class Runner:
             folder = Path(name)
             with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
                 env = {"PYTHONPATH": str(HERE)}
-                found = _watch(command, cap, env=env, cwd=folder, stdout=out, stderr=err)
+                found = watch(command, cap, env=env, cwd=folder, stdout=out, stderr=err)
             if found.pop("status", 0):
                 return {"failed": "".join((folder / "err").read_text().splitlines()[-1:])}
             return found if found.get("capped") else found | {"quality": _quality(folder)}
 
 
-def _watch(command, cap, **options):
+def watch(command, cap, **options):
     """Run a command, and sample the memory of all its processes together."""
     before, began, peak = os.times(), time.perf_counter(), 0
     with start(command, **options) as process:
