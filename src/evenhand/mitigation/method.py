@@ -339,6 +339,7 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def _note_shared_draws(self, rows: Training, chance: Floats) -> None:
         """Say so if the training rows, drawn with these chances, share too few draws."""
-        if np.any((chance > 0) & (chance < 1)):
+        are_apart = self.id_ and pd.Index(rows.table[self.id_[0]]).is_unique
+        if not are_apart and np.any((chance > 0) & (chance < 1)):
             keys = self._keys(rows.table)
             self.notes_ += shared_draws_note(keys, chance, rows.group, rows.weight, self.groups_)

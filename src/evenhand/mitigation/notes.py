@@ -13,8 +13,6 @@ def shared_draws_note(
     keys: Keys, chance: Floats, group: Ints, weight: Floats, names: Sequence[str]
 ) -> list[str]:
     """Warn when rows that share a draw move a group's rate far more than separate draws would."""
-    if np.diff(np.sort(keys)).all():
-        return []
     drawn = np.flatnonzero((chance > 0) & (chance < 1) & (group >= 0))
     members = group[drawn]
     spread = weight[drawn] * np.sqrt(chance[drawn] * (1 - chance[drawn]))

@@ -53,21 +53,36 @@ def constrained_logistic(
     theta[-1] = np.log(weight[y].sum() / weight[~y].sum())
     loss, p = evaluate(theta)
     columns = X.T.tocsr() if sparse.issparse(X) else X.T
+    hessian, moved, previous = None, theta, theta
     for _ in range(_MOST_STEPS):
         residual = weight * (p - y)
         gradient = np.append(columns @ residual, residual.sum()) + penalty * theta
-        hessian = _gram(X, columns, weight * p * (1 - p)) + np.diag(penalty)
+        if hessian is None:
+            hessian = _gram(X, columns, weight * p * (1 - p)) + np.diag(penalty)
+        else:
+            hessian = _updated(hessian, moved, gradient - previous)
         step = _bounded_step(hessian, gradient, M, M @ theta, bound)
         decrease = -gradient @ step
-        if decrease < 1e-7 * weight.sum():
+        if decrease < 1e-9 * weight.sum():
             theta = theta + step
             return theta[:-1], float(theta[-1])
         for size in 0.5 ** np.arange(30):
             trial, p = evaluate(theta + size * step)
             if trial <= loss - 1e-4 * size * decrease:
                 break
-        theta, loss = theta + size * step, trial
+        # The Hessian costs ten gradients, and changes little once the steps are small.
+        if size < 1 or decrease > 0.1 * loss:
+            hessian = None
+        moved, previous = size * step, gradient
+        theta, loss = theta + moved, trial
     raise InfeasibleError(f"Zafar did not converge in {_MOST_STEPS} steps: lower C.")
+
+
+def _updated(hessian: Floats, moved: Floats, change: Floats) -> Floats:
+    """The BFGS update, from a step and the change in the gradient over it."""
+    bent = hessian @ moved
+    gained, lost = (np.outer(v, v) / (v @ moved) for v in (change, bent))
+    return hessian + gained - lost
 
 
 def _gram(X: Any, columns: Any, curvature: Floats) -> Floats:
