@@ -28,6 +28,14 @@ class Dying(RandomForestClassifier):
     def fit(self, X, y):
         os._exit(9)
 
+class Growing(RandomForestClassifier):
+    kept = []
+
+    def fit(self, X, y):
+        self.kept.append(b"x" * 350_000_000)
+        time.sleep(1.1)
+        return super().fit(X, y)
+
 model = Logged(3)
 """
 OPTIONS = {"target": "repaid", "sensitive": "sex", "folds": 3}
@@ -116,3 +124,13 @@ def test_a_worker_that_dies_is_a_failure_row(fits):
     assert report.tables["failures"].recipe.tolist() == ["mine:Dying"]
     assert "died" in report.tables["failures"].reason[0]
     assert set(report.estimates.recipe) == {"logistic"}
+
+
+def test_a_worker_that_the_pool_replaces_for_its_memory_gets_the_study_again(fits):
+    line = "compare loans.csv --target repaid --model mine:Growing --folds 3 --jobs 1 --json"
+    done = subprocess.run(
+        [sys.executable, "-m", "evenhand", *line.split()], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
+    assert "failures" not in done.stdout.replace('"failures": []', "")

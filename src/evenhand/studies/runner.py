@@ -18,7 +18,7 @@ from evenhand.studies.settings import Settings
 from evenhand.studies.store import Store
 from evenhand.studies.study import Study
 from evenhand.studies.trials import Job, Trial
-from evenhand.studies.workers import InProcess, Processes
+from evenhand.studies.workers import InProcess, Processes, StudyLost
 
 #: The seconds that a worker takes to start, most of them to import the libraries.
 _START = 1.5
@@ -101,6 +101,10 @@ def _collect(
 ) -> list[Trial]:
     try:
         return future.result()
+    except StudyLost:
+        workers.brief_again(slot)
+        queue.appendleft(job)
+        return []
     except workers.deaths:
         workers.replace(slot)
     if len(job.recipes) > 1:  # try each alone, to find the one to blame

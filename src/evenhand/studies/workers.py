@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 import uuid
+import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
@@ -20,7 +21,15 @@ from evenhand.studies.trials import Job, Trial, run_job
 studies: dict[str, Study] = {}
 
 
-def run_stored(key: str, job: Job, threads: int) -> list[Trial]:
+class StudyLost(Exception):
+    """The pool has replaced a worker whose memory grew, and the new one lacks the study."""
+
+
+def run_stored(key: str, job: Job, threads: int, study: Study | None = None) -> list[Trial]:
+    if study is not None:
+        studies[key] = study
+    if key not in studies:
+        raise StudyLost
     return run_job(studies[key], job, threads)
 
 
@@ -44,6 +53,10 @@ class InProcess:
     def replace(self, slot: int) -> None:
         """Called after the worker of this slot has died."""
 
+    def brief_again(self, slot: int) -> None:
+        """Called after the worker of this slot has lost the study."""
+        raise StudyLost
+
     def close(self) -> None:
         pass
 
@@ -57,6 +70,8 @@ class Processes(InProcess):
         super().__init__(study, threads)
         self.slots, self.deaths = slots, (BrokenProcessPool,)
         self.pools: dict[int, Any] = {}
+        self.briefed: set[int] = set()
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # see StudyLost
         # A worker that is killed can't remove its temporary files, which may hold rows.
         self.scratch = tempfile.TemporaryDirectory(prefix="evenhand-", ignore_cleanup_errors=True)
 
@@ -66,15 +81,19 @@ class Processes(InProcess):
         if slot not in self.pools:
             env = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
             env |= {"OMP_NUM_THREADS": str(self.threads), "OMP_WAIT_POLICY": "PASSIVE"}
-            self.pools[slot] = ProcessPoolExecutor(1, env=env)
-            # As a task rather than at start-up, where this process would wait for each in turn.
-            self.pools[slot].submit(
-                _start_worker, self.key, self.study, os.getpid(), self.scratch.name
-            )
-        return self.pools[slot].submit(run_stored, self.key, job, self.threads)
+            start = {"initializer": _start_worker, "initargs": (os.getpid(), self.scratch.name)}
+            self.pools[slot] = ProcessPoolExecutor(1, env=env, **start)
+        # With a job rather than at start-up, where this process would wait for each in turn.
+        study = None if slot in self.briefed else self.study
+        self.briefed.add(slot)
+        return self.pools[slot].submit(run_stored, self.key, job, self.threads, study)
 
     def replace(self, slot: int) -> None:
+        self.brief_again(slot)
         self.pools.pop(slot).shutdown(kill_workers=True)
+
+    def brief_again(self, slot: int) -> None:
+        self.briefed.discard(slot)
 
     def close(self) -> None:
         for slot in list(self.pools):
@@ -82,7 +101,7 @@ class Processes(InProcess):
         self.scratch.cleanup()
 
 
-def _start_worker(key: str, study: Study, parent: int, scratch: str) -> None:
+def _start_worker(parent: int, scratch: str) -> None:
     import psutil
 
     def end_with_parent() -> None:
@@ -96,4 +115,4 @@ def _start_worker(key: str, study: Study, parent: int, scratch: str) -> None:
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=end_with_parent, daemon=True).start()
-    tempfile.tempdir, studies[key] = scratch, study
+    tempfile.tempdir = scratch
