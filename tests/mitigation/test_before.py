@@ -239,3 +239,14 @@ def test_calmon_maps_new_rows_as_it_mapped_the_training_rows():
 def test_calmon_names_the_groups_that_it_cannot_even_out(limits):
     with pytest.raises(InfeasibleError, match=r"groups 'a' \(0\.\d+\) and 'b'"):
         Calmon(sensitive="group", **limits).fit(*people())
+
+
+def test_calmon_does_not_take_the_interior_point_methods_word_for_infeasibility(monkeypatch):
+    def doubting(*arguments, method, **program):
+        result = linprog(*arguments, method=method, **program)
+        result.x = None if method == "highs-ipm" else result.x
+        return result
+
+    expected = Calmon(sensitive="group").fit(*people()).total_variation_
+    monkeypatch.setattr("evenhand.mitigation.calmon_program.linprog", doubting)
+    assert Calmon(sensitive="group").fit(*people()).total_variation_ == pytest.approx(expected)

@@ -82,13 +82,17 @@ def solve_plan(
         ([raised, None, np.hstack([none, -size_column])], -rates * sizes),
         ([None, None, np.array(spread, float)], np.array(room, float)),
     ]
-    result = linprog(
-        np.r_[distortion, np.full(n_states, 1 / DISTORTION_PRICE), 0, 0],
-        A_ub=sparse.block_array([row for row, _ in blocks], format="csc"),
-        b_ub=np.concatenate([bound for _, bound in blocks]),
-        method="highs-ipm",
-    )
-    if result.x is None:
+    # The interior point method is far faster on large programs, but can miss a solution.
+    for method in ("highs-ipm", "highs-ds"):
+        result = linprog(
+            np.r_[distortion, np.full(n_states, 1 / DISTORTION_PRICE), 0, 0],
+            A_ub=sparse.block_array([row for row, _ in blocks], format="csc"),
+            b_ub=np.concatenate([bound for _, bound in blocks]),
+            method=method,
+        )
+        if result.x is not None:
+            break
+    else:
         return None
     chance = result.x[: len(move)] / mass[source]
     made = chance > 1e-9
