@@ -147,7 +147,8 @@ class _Sheet:
         grid = [(value, y_limits[0], value, y_limits[1]) for value, _ in ticks]
         self.strokes(grid, color=_GRID, lw=0.8, zorder=0)
         for value, text in ticks:
-            self.text(x.place(value), bottom + 9, text, "center", size=SIZE - 1, color=_SOFT)
+            if x.place(value) + width(text, SIZE - 1) / 2 <= WIDTH:
+                self.text(x.place(value), bottom + 9, text, "center", size=SIZE - 1, color=_SOFT)
         below = [x.scale.label]
         if x.scale.guide:
             at, meaning = x.scale.guide

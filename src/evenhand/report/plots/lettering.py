@@ -81,10 +81,10 @@ def _is_clear(box: Box, own: tuple[float, float], points: list[tuple[float, floa
     def distance(x: float, y: float) -> float:
         return math.hypot(max(box[0] - x, 0, x - box[2]), max(box[1] - y, 0, y - box[3]))
 
-    return all(distance(x, y) >= distance(*own) for x, y, _ in points)
+    return all(distance(x, y) >= min(distance(*own), 8) for x, y, _ in points)
 
 
 def _places(x: float, y: float, wide: float) -> Iterator[Box]:
     for rise in (-11, 11, 0, -23, 23, -35, 35, 47, 59, 71):
-        for left in (x + 7, x - 7 - wide, x - wide / 2):
+        for left in (x + 7, x - 7 - wide, x - wide / 2, x + 24):
             yield left, y + rise - 6, left + wide, y + rise + 6
