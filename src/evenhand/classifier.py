@@ -17,6 +17,7 @@ from evenhand.data.schema import Schema
 from evenhand.data.task import Task
 from evenhand.data.text import TRUTH, key, text_of
 from evenhand.errors import InputError, listing
+from evenhand.models.learners import is_ours
 from evenhand.stats.predictions import Bools, Floats, Ints, Rows
 
 
@@ -115,7 +116,7 @@ class Classifier:
         threshold = task.threshold if has_probabilities else None
         if not (is_method or has_probabilities):
             threshold = _own_threshold(estimator, task)
-        if is_method and not type(estimator).__module__.startswith("evenhand."):
+        if is_method and not is_ours(estimator):
             threshold = None  # a user's method may do all its work in predict
         if is_method and not needs_group(estimator) and hasattr(estimator, "sensitive_"):
             inputs = replace(inputs, groups={})

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from evenhand.errors import InputError, unknown_name
 from evenhand.mitigation import METHODS, method_class
-from evenhand.models.learners import MODELS, make_model
+from evenhand.models.learners import MODELS, make_model, parameters_of
 
 _PART = re.compile(r"\s*([\w.]+(?::[\w.]+)?)\s*(\(.*\))?\s*", re.DOTALL)
 #: A study sets these parameters of a method from the data's options, so that the two agree.
@@ -70,7 +70,7 @@ class Part:
             return self.name in METHODS and METHODS[self.name].own_model
         source = self.source()
         if hasattr(source, "fit") and not inspect.isclass(source):
-            return _parameters(source).get("estimator", "its own") is not None
+            return parameters_of(source).get("estimator", "its own") is not None
         return "estimator" not in inspect.signature(source).parameters
 
     def __eq__(self, other: object) -> bool:
@@ -145,7 +145,7 @@ class Recipe:
         part = self.method
         source = part.source() if part.is_users else method_class(part.name)
         is_made = not inspect.isclass(source) and hasattr(source, "fit")
-        takes = _parameters(source) if is_made else inspect.signature(source).parameters
+        takes = parameters_of(source) if is_made else inspect.signature(source).parameters
         for name in part.parameters:
             if name not in takes and "kwargs" not in takes:
                 raise unknown_name("parameter", name, takes, f"in {part.name}")
@@ -215,10 +215,6 @@ def import_object(path: str, folder: str) -> Any:
             raise unknown_name("object", attribute, public, f"in {module_name}")
         found = getattr(found, attribute)
     return found
-
-
-def _parameters(estimator: Any) -> dict[str, Any]:
-    return estimator.get_params() if hasattr(estimator, "get_params") else {}
 
 
 def _instance(part: Part, arguments: dict[str, Any]) -> Any:

@@ -56,8 +56,9 @@ def load(data: Any, **options: Any) -> Task:
 def load_like(data: Any, options: dict[str, Any], saved: dict[str, Any], schema: Schema) -> Task:
     """Load later rows as a model's training rows were, with these ``saved`` options and schema."""
     asked, own = Options.from_dict(options), Options.from_dict(saved)
-    source = read_source(data, inherit(asked, own))
-    given, notes = applicable(inherit(asked, own), asked, source.frame)
+    merged = inherit(asked, own)
+    source = read_source(data, merged)
+    given, notes = applicable(merged, asked, source.frame)
     # Groups that were cut or pooled stay as they were, whichever values these rows hold.
     rules = {
         name: schema.group_rules[column]

@@ -82,14 +82,12 @@ def solve_plan(
         ([raised, None, np.hstack([none, -size_column])], -rates * sizes),
         ([None, None, np.array(spread, float)], np.array(room, float)),
     ]
+    costs = np.r_[distortion, np.full(n_states, 1 / DISTORTION_PRICE), 0, 0]
+    A = sparse.block_array([row for row, _ in blocks], format="csc")
+    b = np.concatenate([bound for _, bound in blocks])
     # The interior point method is far faster on large programs, but can miss a solution.
     for method in ("highs-ipm", "highs-ds"):
-        result = linprog(
-            np.r_[distortion, np.full(n_states, 1 / DISTORTION_PRICE), 0, 0],
-            A_ub=sparse.block_array([row for row, _ in blocks], format="csc"),
-            b_ub=np.concatenate([bound for _, bound in blocks]),
-            method=method,
-        )
+        result = linprog(costs, A_ub=A, b_ub=b, method=method)
         if result.x is not None:
             break
     else:

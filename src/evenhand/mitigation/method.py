@@ -19,7 +19,7 @@ from evenhand.mitigation import Stage, inputs
 from evenhand.mitigation.inputs import Columns, check_number
 from evenhand.mitigation.notes import shared_draws_note
 from evenhand.models.base import Base, positive_score, score_kind
-from evenhand.models.learners import make_model
+from evenhand.models.learners import is_ours, make_model
 from evenhand.models.weights import checked_weights, fit_weighted
 from evenhand.models.wrapping import seeded
 from evenhand.stats.predictions import Bools, Floats, Ints
@@ -305,8 +305,7 @@ class Method(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Any, table: pd.DataFrame) -> None:
         """Keep the fitted model, unless working from ``threshold`` would undo its own cutoff."""
-        is_ours = type(model).__module__.startswith("evenhand.")
-        if self.threshold == 0.5 and not is_ours and score_kind(model) == "probability":
+        if self.threshold == 0.5 and not is_ours(model) and score_kind(model) == "probability":
             some = self._features(table.iloc[:: len(table) // 300 + 1])
             score = positive_score(model, some, self.pos_label_)
             selected = np.ravel(model.predict(some)) == self.pos_label_

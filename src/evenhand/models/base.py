@@ -102,10 +102,8 @@ class Base:
             scores = positive_score(model, self.X, self.pos_label)
             if not isinstance(model, FrozenEstimator):
                 out_of_fold = self._out_of_fold()
-                flattery = self._merit(scores) - self._merit(out_of_fold)
-                largest_tie = np.unique_counts(scores).counts.max()
-                is_coarse = largest_tie >= max(_COARSE * len(scores), _FEWEST_TIED)
-                scores = scores if is_coarse and flattery <= _LITTLE_FLATTERY else out_of_fold
+                if not self._can_stand_in(scores, out_of_fold):
+                    scores = out_of_fold
         self.scores_cost = watch.cost
         return scores
 
@@ -117,6 +115,10 @@ class Base:
             model = self._fit(estimator, train)
             scores[held] = positive_score(model, _safe_indexing(self.X, held), self.pos_label)
         return scores
+
+    def _can_stand_in(self, own: Floats, out_of_fold: Floats) -> bool:
+        is_coarse = np.unique_counts(own).counts.max() >= max(_COARSE * len(own), _FEWEST_TIED)
+        return is_coarse and self._merit(own) - self._merit(out_of_fold) <= _LITTLE_FLATTERY
 
     def _merit(self, scores: Floats) -> float:
         """The correlation with the label, which suits any kind of score."""

@@ -201,3 +201,13 @@ def make_model(name: str, *, seed: int = 0, **parameters: Any) -> Any:
     model = Model(name, **{"random_state": seed, **parameters})
     model.check_parameters()
     return model
+
+
+def is_ours(estimator: Any) -> bool:
+    """Whether its class is evenhand's, and not the user's or a library's."""
+    return type(estimator).__module__.startswith("evenhand.")
+
+
+def parameters_of(estimator: Any) -> Parameters:
+    """Those of all its parts; none for an object that isn't scikit-learn's kind."""
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}

@@ -14,6 +14,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from evenhand.errors import InputError
+from evenhand.models.learners import is_ours
 from evenhand.stats.predictions import Floats, Ints
 
 
@@ -47,7 +48,7 @@ def fit_weighted(
 
 def lent(model: Any, X: Any) -> Any:
     """A copy for a model that is not ours: it may edit its input, which we will use again."""
-    return X if type(model).__module__.startswith("evenhand.") else copy(X)
+    return X if is_ours(model) else copy(X)
 
 
 def checked_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:

@@ -11,13 +11,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from evenhand.models.encoding import Encoder, as_frame
+from evenhand.models.learners import parameters_of
 from evenhand.models.model import Model
 
 
 def with_encoder(estimator: Any, X: Any) -> Any:
     """Put our encoder before a user's estimator, if ``X`` needs one and it has none of its own."""
-
-    parts = [estimator, *getattr(estimator, "get_params", dict)().values()]
+    parts = [estimator, *parameters_of(estimator).values()]
     if any(isinstance(p, Pipeline | ColumnTransformer | FrozenEstimator | Model) for p in parts):
         return estimator
     frame = as_frame(X).infer_objects()
@@ -53,7 +53,6 @@ def describe(fitted: Any) -> Description:
 
 def layers(model: Any) -> Iterator[Any]:
     """The model, then each fitted model that it wraps."""
-
     while model is not None:
         yield model
         if isinstance(model, FrozenEstimator):
@@ -75,6 +74,6 @@ def trained_columns(model: Any) -> list[str] | None:
 
 def seeded(model: Any, seed: int) -> Any:
     """The model, with this seed in each of its parts that has none."""
-    unset = (name for name, value in getattr(model, "get_params", dict)().items() if value is None)
+    unset = (name for name, value in parameters_of(model).items() if value is None)
     seeds = {name: seed for name in unset if name.split("__")[-1] == "random_state"}
     return model.set_params(**seeds) if seeds else model

@@ -41,7 +41,8 @@ def advise(
             restated.append(verdict)
             continue
         growth = verdict.rows_needed and verdict.rows_needed / (share * people)
-        if growth and is_steered and steered(rule):
+        is_aimed = is_steered and steered(rule)
+        if growth and is_aimed:
             # The rule is aimed anew with more rows, so only the interval's width matters.
             reach = rule.reach(verdict.value, verdict.low, verdict.high)
             growth = max((ROOM * reach / rule.tolerance) ** 2, 1.5) if rule.tolerance else None
@@ -55,9 +56,7 @@ def advise(
         advice = {
             "rule": verdict.rule,
             "attribute": verdict.attribute,
-            "within_reach": _within_reach(
-                rule, verdict, ROOM if is_steered and steered(rule) else 0
-            ),
+            "within_reach": _within_reach(rule, verdict, ROOM if is_aimed else 0),
             "more_rows": verdict.rows_needed and round_up(verdict.rows_needed - people + 1),
             "short_group": verdict.short_group,
             "more_group_rows": verdict.short_group_rows

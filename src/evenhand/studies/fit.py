@@ -10,6 +10,7 @@ from evenhand.classifier import Classifier
 from evenhand.data.task import Task
 from evenhand.energy import Meter, Stopwatch
 from evenhand.errors import InputError
+from evenhand.models.learners import is_ours
 from evenhand.recipes import Part, Recipe, combine, parse_recipe
 from evenhand.report.report import Report, plain
 from evenhand.stats.rules import Verdict, judge, overall, useless
@@ -63,8 +64,8 @@ def fit(
             "A certificate rests on the intervals from one set of held-out rows: leave --folds, "
             "--repeats and --judge out."
         )
-    if fitted is None and unfrozen(model) is not None:
-        model, fitted = None, unfrozen(model)
+    if fitted is None and (inner := unfrozen(model)) is not None:
+        model, fitted = None, inner
     with settings.folder() as folder:
         loaded, recipe, own = _choose(task, data, model, method, fitted, settings)
         task = trainable(loaded, [recipe])
@@ -234,7 +235,7 @@ def _finished(
     X = classifier.inputs.of_task(
         task, np.arange(0, task.sample.size, task.sample.size // 5000 + 1)
     )
-    if classifier.estimator.__class__.__module__.partition(".")[0] != "evenhand":
+    if not is_ours(classifier.estimator):
         classifier = classifier.heeding_own_decisions(X, task)
     training = slice(None) if loaded.is_test is None else ~loaded.is_test
     return replace(

@@ -11,6 +11,7 @@ from evenhand.classifier import Classifier, Inputs
 from evenhand.data.task import Task
 from evenhand.energy import Cost, Stopwatch
 from evenhand.errors import InputError
+from evenhand.models.learners import parameters_of
 from evenhand.recipes import Recipe
 from evenhand.stats.predictions import Sample
 from evenhand.studies.study import Study
@@ -138,7 +139,7 @@ def _labels_for(model: Any, is_users: bool, own: tuple[Any, Any]) -> tuple[Any, 
     A user's parameters may refer to the data's labels, or to their sorted order, so both stand.
     Text becomes 0 and 1 only where that can't change a meaning, or the library takes nothing else.
     """
-    parameters: dict[str, Any] = getattr(model, "get_params", dict)()
+    parameters = parameters_of(model)
     if not is_users:
         weights = parameters.get("class_weight")
         return own if isinstance(weights, dict) and set(weights) <= set(own) else (0, 1)
